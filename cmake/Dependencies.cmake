@@ -1,0 +1,15 @@
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(yaml-cpp REQUIRED)
+find_package(ZLIB REQUIRED)
+pkg_check_modules(libzstd REQUIRED IMPORTED_TARGET libzstd)
+pkg_check_modules(libcrypto REQUIRED IMPORTED_TARGET libcrypto)
+pkg_check_modules(libpq REQUIRED IMPORTED_TARGET libpq)
+# Oracle's client library or MariaDB's; PKG_CONFIG_PATH chooses between them.
+pkg_search_module(mysqlclient REQUIRED IMPORTED_TARGET mysqlclient libmariadb)
+# Only its headers: the library is loaded when a pipeline first needs it.
+pkg_check_modules(libcurl REQUIRED libcurl)
+find_library(CCTZ_LIBRARY cctz REQUIRED)

@@ -1,0 +1,43 @@
+# The part of the Iceberg sink that needs Apache Arrow and Apache Avro: a library beside the
+# program, which loads it on demand.
+option(ROWLIFT_ICEBERG "Build the library that writes Iceberg's files" ON)
+if(NOT ROWLIFT_ICEBERG)
+  file(REMOVE ${PROJECT_BINARY_DIR}/librowlift-iceberg.so)
+  return()
+endif()
+
+set(cache $ENV{XDG_CACHE_HOME})
+if(NOT cache)
+  set(cache $ENV{HOME}/.cache)
+endif()
+set(ROWLIFT_PYARROW ${cache}/rowlift/arrow-27.0.0/pyarrow CACHE PATH
+  "An unpacked pyarrow wheel, which holds Arrow's headers and libraries")
+
+add_library(arrow_libraries INTERFACE)
+file(GLOB wheel_libraries ${ROWLIFT_PYARROW}/libparquet.so.* ${ROWLIFT_PYARROW}/libarrow_s3.so.*
+  ${ROWLIFT_PYARROW}/libarrow.so.*)
+if(wheel_libraries)
+  target_include_directories(arrow_libraries SYSTEM INTERFACE ${ROWLIFT_PYARROW}/include)
+  target_link_libraries(arrow_libraries INTERFACE ${wheel_libraries})
+else()
+  message(FATAL_ERROR "There is no Apache Arrow in ${ROWLIFT_PYARROW}. Run scripts/build, name a "
+    "pyarrow folder with -DROWLIFT_PYARROW, or pass -DROWLIFT_ICEBERG=OFF.")
+endif()
+pkg_check_modules(avro REQUIRED IMPORTED_TARGET avro-c)
+
+file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/lib/iceberg/formats/*.cpp)
+add_library(rowlift_iceberg_formats MODULE ${sources})
+target_include_directories(rowlift_iceberg_formats PRIVATE ${PROJECT_BINARY_DIR}/include/core
+  ${PROJECT_BINARY_DIR}/include/iceberg)
+target_link_libraries(rowlift_iceberg_formats PRIVATE arrow_libraries PkgConfig::avro
+  nlohmann_json::nlohmann_json)
+target_link_options(rowlift_iceberg_formats PRIVATE LINKER:--no-undefined)
+set_target_properties(rowlift_iceberg_formats PROPERTIES OUTPUT_NAME rowlift-iceberg
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} CXX_VISIBILITY_PRESET hidden INSTALL_RPATH $ORIGIN)
+add_dependencies(rowlift rowlift_iceberg_formats)
+
+# lib/iceberg/formats.cpp looks here. Arrow goes along, since Debian has no package of it.
+install(TARGETS rowlift_iceberg_formats DESTINATION lib/rowlift)
+install(FILES ${wheel_libraries} DESTINATION lib/rowlift)
+file(GLOB arrow_licences ${ROWLIFT_PYARROW}-*.dist-info/licenses/*)
+install(FILES ${arrow_licences} DESTINATION ${CMAKE_INSTALL_DOCDIR}/arrow)

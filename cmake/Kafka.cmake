@@ -1,0 +1,13 @@
+# The Kafka source. Include it after the registry's target is made.
+option(ROWLIFT_KAFKA "Build the Kafka source" ON)
+
+if(ROWLIFT_KAFKA)
+  # Only its headers: the library is loaded when a pipeline first needs it.
+  find_path(RDKAFKA_INCLUDE_DIR librdkafka/rdkafka.h REQUIRED)
+  find_package(simdjson 3 REQUIRED)
+  rowlift_library(kafka PUBLIC rowlift_engine
+    PRIVATE rowlift_http simdjson::simdjson nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+  target_include_directories(rowlift_kafka SYSTEM PRIVATE ${RDKAFKA_INCLUDE_DIR})
+  target_link_libraries(rowlift_registry PRIVATE rowlift_kafka)
+  target_compile_definitions(rowlift_registry PRIVATE ROWLIFT_KAFKA)
+endif()
