@@ -1,0 +1,154 @@
+#include "config/kafka_reader.h"
+#include "config/key.h"
+#include "config/lake_reader.h"
+
+namespace rowlift::config {
+namespace {
+
+using enum KeyType;
+
+constexpr std::string_view kNoEqual = "remove it";
+
+std::vector<Key> source_keys() {
+  return {
+      {.name = "source", .type = section, .help = "where the changes come from", .required = true},
+      {.name = "source.kind",
+       .type = choice,
+       .help = "the kind of log; by default that of the URI's scheme",
+       .choices = {"mysql", "postgres", "kafka"}},
+      {.name = "source.uri", .type = uri, .help = "the server to follow", .required = true},
+      {.name = "source.password", .type = secret, .help = "the source's password, unencoded"},
+      {.name = "source.passwordFile", .help = "a file that holds the source's password"},
+      {.name = "source.serverId",
+       .type = integer,
+       .help = "the replica id that MySQL knows the pipeline by",
+       .minimum = 1,
+       .maximum = 4'294'967'295},
+      {.name = "source.slotName", .help = "PostgreSQL's replication slot and publication"},
+      {.name = "source.snapshotMode",
+       .type = choice,
+       .help = "whether the existing rows come first",
+       .default_value = "initial",
+       .choices = {"initial", "none"}},
+      {.name = "source.onTruncate",
+       .type = choice,
+       .help = "what a TRUNCATE at the source does",
+       .default_value = "apply",
+       .choices = {"apply", "ignore", "fail"}},
+      {.name = "source.zeroDates",
+       .type = choice,
+       .help = "what MySQL's 0000-00-00 becomes where it cannot be stored",
+       .default_value = "error",
+       .choices = {"error", "null"}},
+  };
+}
+
+std::vector<Key> sink_keys() {
+  return {
+      {.name = "sink", .type = section, .help = "where the changes go", .required = true},
+      {.name = "sink.type",
+       .type = choice,
+       .help = "the kind of sink; a database URI implies it",
+       .choices = {"iceberg+rest", "clickhouse", "postgres", "mysql"}},
+      {.name = "sink.uri", .type = uri, .help = "the server to write to", .required = true},
+      {.name = "sink.password", .type = secret, .help = "the sink's password, unencoded"},
+      {.name = "sink.passwordFile", .help = "a file that holds the sink's password"},
+      {.name = "sink.namespace", .help = "the schema or database of targets that name none"},
+      {.name = "sink.evolveSchema",
+       .type = boolean,
+       .help = "whether a column added at the source is added to targets that the pipeline created",
+       .default_value = "true"},
+      {.name = "sink.defaults", .type = section, .help = "defaults for every table"},
+      {.name = "sink.defaults.writeMode",
+       .type = choice,
+       .help = "the write mode of tables that name none",
+       .default_value = "upsert",
+       .choices = {"upsert", "append"}},
+  };
+}
+
+void refuse_by_name(std::initializer_list<std::string_view> names, std::string_view help,
+                    std::vector<Key>& keys) {
+  for (const std::string_view name : names) {
+    keys.push_back({.name = name, .type = unsupported, .help = help});
+  }
+}
+
+std::vector<Key> file_keys() {
+  std::vector<Key> keys = {
+      {.name = "pipeline", .help = "the pipeline's name", .required = true},
+      {.name = "tables", .type = entries, .help = "the tables to follow", .required = true},
+  };
+  for (const std::vector<Key>& more :
+       {source_keys(), KafkaReader::source_keys(), sink_keys(), LakeReader::sink_keys()}) {
+    keys.insert(keys.end(), more.begin(), more.end());
+  }
+  refuse_by_name({"source.bootstrapServers"}, "list the brokers in source.uri instead", keys);
+  refuse_by_name({"sink.targetFileSize", "sink.defaults.targetFileSize"},
+                 "set the table's property write.target-file-size-bytes instead", keys);
+  refuse_by_name({"sink.deleteMode", "sink.maintenance"}, kNoEqual, keys);
+  refuse_by_name(
+      {"source.snapshotUri", "source.maxReconnectAttempts", "source.postgres", "sink.commitMode"},
+      kNoEqual, keys);
+  return keys;
+}
+
+std::vector<Key> table_keys() {
+  std::vector<Key> keys = {
+      {.name = "tables", .type = section},
+      {.name = "tables.source", .help = "the table or topic to follow", .required = true},
+      {.name = "tables.target", .help = "the table to write", .required = true},
+      {.name = "tables.writeMode",
+       .type = choice,
+       .help = "whether the target mirrors the source or keeps every change",
+       .choices = {"upsert", "append"}},
+      {.name = "tables.primaryKey", .type = names, .help = "the key; by default the source's own"},
+      {.name = "tables.onDelete",
+       .type = choice,
+       .help = "whether a delete leaves a row in append",
+       .default_value = "record",
+       .choices = {"record", "skip"}},
+      {.name = "tables.createIfNotExists",
+       .type = boolean,
+       .help = "whether a missing target is created",
+       .default_value = "true"},
+      {.name = "tables.metadata", .type = entries, .help = "columns that describe each change"},
+      {.name = "tables.partitionBy", .type = names, .help = "the partitions of an Iceberg table"},
+      {.name = "tables.columns", .type = tree, .help = "a topic's columns, each with its type"},
+  };
+  refuse_by_name({"tables.deleteMode", "tables.maintenance"}, kNoEqual, keys);
+  refuse_by_name({"tables.identity", "tables.filter", "tables.filterImmutable", "tables.cast",
+                  "tables.columnFilter", "tables.chunkColumn", "tables.mode", "tables.cursor",
+                  "tables.bootstrap", "tables.workers", "tables.enrich"},
+                 kNoEqual, keys);
+  return keys;
+}
+
+}  // namespace
+
+std::span<const Key> pipeline_keys() {
+  static const std::vector<Key> keys = file_keys();
+  return keys;
+}
+
+std::span<const Key> pipeline_table_keys() {
+  static const std::vector<Key> keys = table_keys();
+  return keys;
+}
+
+std::span<const Key> pipeline_metadata_keys() {
+  static const std::vector<Key> keys = {
+      {.name = "metadata", .type = section},
+      // In the order of the enumeration Metadata.
+      {.name = "metadata.from",
+       .type = choice,
+       .help = "what the column holds",
+       .choices = {"op", "commit_ts", "ingest_ts", "position", "source_table", "phase", "stream",
+                   "shard", "sequence", "msg_ts", "msg_key", "headers"},
+       .required = true},
+      {.name = "metadata.as", .help = "the column's name", .required = true},
+  };
+  return keys;
+}
+
+}  // namespace rowlift::config

@@ -1,0 +1,88 @@
+#include "config/task_file.h"
+
+#include "config/overrides.h"
+#include "config/pipeline_reader.h"
+#include "config/settings.h"
+#include "config/task_list.h"
+#include "config/task_reader.h"
+#include "config/text_file.h"
+#include "config/yaml_tree.h"
+
+namespace rowlift {
+namespace {
+
+using config::Node;
+
+// The file's top-level map, if it can be a task at all.
+std::optional<Node> read_document(const std::filesystem::path& path, config::Problems& problems) {
+  std::optional<Node> root;
+  try {
+    root = config::parse_yaml(config::read_text_file(path), problems);
+  } catch (const Error& error) {
+    problems.add({}, std::string("the file ") + error.what(), error.hint());
+  }
+  if (!root) return {};
+  if (root->kind != Node::Kind::map) {
+    const bool empty = root->kind == Node::Kind::empty;
+    problems.add(empty ? config::Position() : root->at,
+                 empty ? "the file is empty" : "the file is not a map of keys",
+                 "a task needs load_mode, source and destination, each written as `key: value`");
+    return {};
+  }
+  return root;
+}
+
+bool names_pipeline(const Node& root) {
+  for (size_t i = 0; i < root.children.size(); i += 2) {
+    if (root.children[i].text == "pipeline") return true;
+  }
+  return false;
+}
+
+void read_tasks(const Node& root, const config::ValueReader& values, const LoadOptions& options,
+                const std::filesystem::path& path, config::Problems& problems, TaskFile& file) {
+  const std::optional<std::vector<Node>> list = config::listed_tasks(root, problems);
+  std::vector<TaskSpec> tasks;
+  std::vector<config::Position> places;
+  for (const Node& document : list.value_or(std::vector{root})) {
+    const config::Settings settings(config::task_keys(), document, values, problems);
+    tasks.push_back(
+        config::TaskReader(settings, values, options, path, problems).read(list.has_value()));
+    places.push_back(document.at);
+  }
+  file.has_many = list || tasks.front().has_wildcard;
+  if (!file.has_many) file.name = tasks.front().name;
+  // A name that is invalid would look like one that is missing.
+  if (list && problems.empty()) config::check_task_list(tasks, places, problems);
+  if (problems.empty()) file.tasks = std::move(tasks);
+}
+
+}  // namespace
+
+TaskFile load_task_file(const std::filesystem::path& given, const LoadOptions& options) {
+  // Its name stands for the task's, and relative paths start in its folder.
+  const std::filesystem::path path = given == config::kStandardInput ? "stdin" : given;
+  TaskFile file{.name = path.stem().string()};
+  config::Problems problems(path.string());
+  if (std::optional<Node> root = read_document(given, problems)) {
+    for (const std::string& assignment : options.overrides) {
+      config::apply_override(assignment, *root, problems);
+    }
+    const config::ValueReader values(
+        options.environment ? options.environment : config::process_environment,
+        options.allow_unset, problems);
+    file.is_pipeline = names_pipeline(*root);
+    if (file.is_pipeline) {
+      const config::Settings settings(config::pipeline_keys(), *root, values, problems);
+      PipelineSpec spec = config::PipelineReader(settings, values, options, path, problems).read();
+      file.name = spec.name;
+      if (problems.empty()) file.pipeline = std::move(spec);
+    } else {
+      read_tasks(*root, values, options, path, problems, file);
+    }
+  }
+  file.problems = problems.in_file_order();
+  return file;
+}
+
+}  // namespace rowlift

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/pipeline_spec.h"
+#include "config/problem.h"
+#include "config/task_spec.h"
+
+namespace rowlift {
+
+// What a URI scheme's engine offers, as far as a file can be checked against it.
+struct SchemeInfo {
+  std::string scheme;
+  bool reads_in_parallel = false;  // Takes source.parallel.
+  bool truncates = false;          // Takes clear_with: truncate.
+  // Says what is wrong with a URI of this scheme, without connecting and without quoting it.
+  std::function<std::optional<std::string>(const Endpoint&)> check_uri;
+};
+
+// A pipeline's source.kind or sink.type, and the URIs that it takes.
+struct SystemInfo {
+  std::string name;
+  std::vector<SchemeInfo> schemes;
+};
+
+struct LoadOptions {
+  std::vector<SchemeInfo> schemes;
+  std::vector<SystemInfo> sources;
+  std::vector<SystemInfo> sinks;
+  bool allow_unset = false;  // Leave unchecked whatever depends on an unset variable or a secret.
+  std::vector<std::string> overrides;                                         // As after --set.
+  std::function<std::optional<std::string>(const std::string&)> environment;  // Default: getenv.
+};
+
+struct TaskFile {
+  std::string name;  // The task's name if it could be read, else the file's stem.
+  // These or `pipeline` are present when there are no problems. Wildcards are still to be expanded.
+  std::vector<TaskSpec> tasks;
+  bool has_many = false;          // It has a `tasks` list or a wildcard.
+  std::vector<Problem> problems;  // In file order.
+  bool is_pipeline = false;
+  std::optional<PipelineSpec> pipeline;
+};
+
+// Reads and checks a task file or a pipeline file. `-` is standard input.
+// Contacts nothing, and returns bad input as problems.
+TaskFile load_task_file(const std::filesystem::path& given, const LoadOptions& options);
+
+}  // namespace rowlift

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "config/spec_reader.h"
+
+namespace rowlift::config {
+
+// Makes a TaskSpec of a file's settings, and checks what the key table cannot declare: the syntax
+// of URIs, SQL and names, other files, and rules that span keys.
+class TaskReader : SpecReader {
+ public:
+  using SpecReader::SpecReader;
+
+  // The result is whole only if no problem was added. `listed` marks an entry of `tasks`.
+  TaskSpec read(bool listed);
+
+ private:
+  void read_selection();
+  void read_task_type();
+  void read_servers();
+  void read_history();
+  void check_history_columns();
+  void read_options();
+
+  // task_reader_jobs.cpp
+  void read_name(bool listed);
+  void read_wildcard();
+  void read_narrowing();
+  void read_deletes();
+  void read_commits();
+  void read_hooks(const SchemeInfo* destination);
+  // Refuses a key that has no use here, unless it is inherited.
+  void refuse_unused(std::string_view key, const std::string& cause, const std::string& hint);
+
+  TaskSpec spec_;
+};
+
+}  // namespace rowlift::config

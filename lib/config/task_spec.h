@@ -1,0 +1,114 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/endpoint.h"
+#include "core/time_zone.h"
+
+namespace rowlift {
+
+enum class TaskType { table_copy, sql_extract_load, sql_transform };
+enum class LoadMode { full_refresh, append, upsert, incremental, historical_upsert };
+enum class OnDestinationReset { fail, reload, resume };  // `resume` is the file's `continue`.
+
+std::string_view name_of(TaskType type);
+std::string_view name_of(LoadMode mode);
+
+// The keys of historical_upsert. Under `auto` the three names hold the defaults.
+struct HistorySpec {
+  std::vector<std::string> natural_key_columns;
+  std::vector<std::string> tracked_columns;
+  bool custom_columns = false;
+  std::string is_current_column = "is_current";
+  std::string effective_date_column = "row_effective_dt";
+  std::string expired_date_column = "row_expired_dt";
+  std::optional<std::string> current_expired_date;
+  bool expire_missing = false;
+  std::optional<std::string> effective_date_from;
+  std::vector<std::string> overwrite_columns;
+};
+
+struct Shard {
+  int index = 0;
+  int count = 1;
+};
+
+// What the command line asks of one run.
+struct RunScope {
+  std::optional<std::string> from;  // Inclusive.
+  std::optional<std::string> to;    // Exclusive.
+  bool full_reload = false;
+  std::optional<Shard> shard;
+
+  bool is_backfill() const { return from || to; }
+};
+
+// A valid task, with its variables expanded, its defaults filled in and its paths resolved.
+struct TaskSpec {
+  std::string name;
+  TaskType task_type = TaskType::table_copy;
+  LoadMode load_mode = LoadMode::full_refresh;
+
+  std::vector<std::string> depends_on;
+  RunScope scope;
+
+  Endpoint source;
+  Selection selection;
+  // The table's name is a pattern, and this stands for a task for each match; see for_table().
+  bool has_wildcard = false;
+  std::vector<std::string> exclude;
+  TimeZone source_timezone;
+  int parallel = 1;
+
+  Endpoint destination;      // The source's own when `in_database`.
+  bool in_database = false;  // A sql_transform with no destination.uri.
+  TableName destination_table;
+  std::string destination_where;
+  TableName state_table{"", "_rowlift_state"};  // An empty schema means the destination table's.
+
+  std::vector<std::string> primary_key_columns;
+  std::optional<std::string> incremental_column;
+  int64_t lookback_seconds = 0;
+  bool delete_missing = false;
+  std::optional<int64_t> max_deleted_percent;
+  std::optional<int64_t> commit_every_rows;
+  std::vector<std::string> pre_sql;
+  std::vector<std::string> post_sql;
+  HistorySpec history;
+  std::map<std::string, std::string> column_map;
+
+  bool skip_bad_rows = false;  // on_row_error: skip
+  std::optional<int64_t> max_failed_rows;
+  std::optional<std::filesystem::path> rejects_file;  // May hold {run_id}.
+  bool ignore_drift = false;                          // on_schema_drift: ignore
+  OnDestinationReset on_destination_reset = OnDestinationReset::fail;
+  bool zero_dates_to_null = false;  // zero_dates: null
+  bool clear_with_delete = false;   // clear_with: delete
+  int64_t min_rows = 0;
+  bool sync_sequences = true;
+  int lock_timeout_seconds = 60;
+  int stall_timeout_seconds = 3600;
+  int retries = 0;
+  std::optional<int64_t> batch_size;
+
+  // Whether its load may take several transactions, in turn or at once.
+  bool loads_in_parts() const { return commit_every_rows || scope.shard; }
+  // Whether `pattern` matches the task's name, or that of its source table.
+  bool is_called(std::string_view pattern) const;
+};
+
+inline constexpr std::string_view kTablePlaceholder = "{table}";
+
+// The task that reads the table `name`, with that for each {table}.
+TaskSpec for_table(TaskSpec spec, const std::string& name);
+
+// In `pattern`, * stands for any run of characters.
+bool matches_pattern(std::string_view pattern, std::string_view name);
+
+}  // namespace rowlift

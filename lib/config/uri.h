@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "config/variables.h"
+#include "core/endpoint.h"
+
+namespace rowlift::config {
+
+// Joins the pieces of a URI, percent-encoding the variables that stand in its password.
+std::string join_uri(const Expansion& expansion);
+
+// The scheme in lower case, if the text starts with one and "://".
+std::optional<std::string> scheme_of(std::string_view uri);
+
+// Moves the password out of a URI. Throws Error, quoting nothing, wherever a part of a password
+// could be taken for something else, since client libraries repeat hosts and ports in messages.
+Endpoint parse_endpoint(std::string_view uri);
+
+}  // namespace rowlift::config

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "core/buffer.h"
+
+namespace rowlift {
+
+// One value that is not NULL. Its Kind says which member counts; `bytes` is borrowed.
+struct Value {
+  int64_t number = 0;
+  std::string_view bytes;
+
+  double real() const { return std::bit_cast<double>(number); }
+  static Value of_real(double real) { return {std::bit_cast<int64_t>(real), {}}; }
+};
+
+// The values of one column: eight bytes each, or offsets into shared bytes, as Arrow lays them out.
+class Column {
+ public:
+  size_t size() const { return size_; }
+  bool has_nulls() const { return has_nulls_; }
+  bool is_null(size_t row) const { return nulls_[row] != 0; }
+  int64_t number(size_t row) const { return cells_[row + 1]; }
+  std::string_view bytes(size_t row) const {
+    return bytes_.slice(static_cast<size_t>(cells_[row]), static_cast<size_t>(cells_[row + 1]));
+  }
+  Value value(size_t row, bool fixed_width) const {
+    return fixed_width ? Value{number(row), {}} : Value{0, bytes(row)};
+  }
+  std::string_view all_bytes() const { return bytes_.view(); }
+
+  void add_number(int64_t number) { add(number, 0); }
+  void add_null() {
+    has_nulls_ = true;
+    add(static_cast<int64_t>(bytes_.size()), 1);
+  }
+  void add_bytes(std::string_view bytes) {
+    bytes_.append(bytes);
+    end_bytes();
+  }
+  // To build a value in place, append to buffer() and call end_bytes().
+  Buffer& buffer() { return bytes_; }
+  void end_bytes() { add(static_cast<int64_t>(bytes_.size()), 0); }
+
+  void clear() {
+    size_ = 0;
+    has_nulls_ = false;
+    bytes_.clear();
+  }
+
+ private:
+  void add(int64_t cell, uint8_t null) {
+    const size_t row = size_++;
+    if (row == nulls_.size()) {
+      nulls_.resize(row * 2 + 16);
+      cells_.resize(nulls_.size() + 1);
+    }
+    cells_[row + 1] = cell;
+    nulls_[row] = null;
+  }
+
+  std::vector<int64_t> cells_;  // After a leading zero.
+  std::vector<uint8_t> nulls_;
+  Buffer bytes_;
+  size_t size_ = 0;
+  bool has_nulls_ = false;
+};
+
+// Rows as a source read them. When the plan passes rows through undecoded, `wire` holds one value
+// for each, and only the columns that the plan asked for are filled.
+struct Batch {
+  std::vector<Column> columns;
+  Column wire;
+  size_t rows = 0;
+  size_t bytes_read = 0;
+
+  void reset(size_t column_count) {
+    columns.resize(column_count);
+    for (Column& column : columns) column.clear();
+    wire.clear();
+    rows = bytes_read = 0;
+  }
+};
+
+}  // namespace rowlift

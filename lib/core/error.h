@@ -1,0 +1,70 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace rowlift {
+
+// The names of these codes are public: reports carry them and docs/errors.md explains them.
+enum class ErrorCode {
+  usage,
+  invalid_file,
+  unsupported_engine,
+  connection_failed,
+  connection_lost,
+  access_denied,
+  permission_denied,
+  table_not_found,
+  column_not_found,
+  unsupported_table,
+  same_table,
+  schema_drift,
+  missing_column,
+  type_mismatch,
+  no_unique_index,
+  history_conflict,
+  dependent_objects,
+  source_changed,
+  position_lost,
+  source_not_ready,
+  destination_reset,
+  state_unreadable,
+  row_error,
+  too_many_failed_rows,
+  too_few_rows,
+  too_many_deleted_rows,
+  would_double_rows,
+  shard_fenced,
+  row_still_referenced,
+  query_failed,
+  locked,
+  lock_timeout,
+  transaction_conflict,
+  commit_unknown,
+  interrupted,
+  io_error,
+  internal_error,
+};
+
+std::string_view name_of(ErrorCode code);
+
+// Whether the same run may succeed later with nothing changed.
+bool is_retryable(ErrorCode code);
+
+// A failure for the user to read: the message gives the place and the cause, the hint the fix.
+class Error : public std::runtime_error {
+ public:
+  Error(ErrorCode code, const std::string& message, std::string hint)
+      : std::runtime_error(message), code_(code), hint_(std::move(hint)) {}
+
+  ErrorCode code() const { return code_; }
+  const std::string& hint() const { return hint_; }
+
+ private:
+  ErrorCode code_;
+  std::string hint_;
+};
+
+}  // namespace rowlift

@@ -1,0 +1,102 @@
+#include "core/json.h"
+
+#include <nlohmann/json.hpp>
+#include <unordered_set>
+#include <vector>
+
+#include "core/conversion.h"
+#include "core/decimal.h"
+#include "core/text.h"
+#include "core/value_text.h"
+
+namespace rowlift {
+namespace {
+
+constexpr int kNumberOverflow = 406;  // The parser's id for a number beyond a double.
+
+class Checker final : public nlohmann::json_sax<nlohmann::json> {
+ public:
+  explicit Checker(const Type& to) : to_(to), parses_(to.json != JsonStorage::verbatim) {}
+
+  bool rounded() const { return rounded_; }
+
+  bool null() override { return true; }
+  bool boolean(bool /*value*/) override { return true; }
+  bool number_integer(number_integer_t /*value*/) override { return true; }
+  bool number_unsigned(number_unsigned_t /*value*/) override { return true; }
+  bool binary(binary_t& /*value*/) override { return true; }
+  bool start_array(size_t /*size*/) override { return true; }
+  bool end_array() override { return true; }
+
+  bool number_float(number_float_t value, const string_t& text) override {
+    if (to_.json != JsonStorage::parsed_with_doubles || rounded_) return true;
+    Buffer written;
+    Buffer kept;
+    append_decimal(text_of(Kind::float64, Value::of_real(value)), kept);
+    rounded_ = !append_decimal(text, written) || compare_decimals(written.view(), kept.view()) != 0;
+    return true;
+  }
+
+  bool string(string_t& value) override {
+    if (parses_ && !to_.allows_nul && value.find('\0') != std::string::npos) {
+      throw BadValue("holds a NUL character");
+    }
+    return true;
+  }
+
+  bool start_object(size_t /*size*/) override {
+    keys_.emplace_back();
+    return true;
+  }
+
+  bool key(string_t& name) override {
+    if (parses_ && !keys_.back().insert(name).second) {
+      throw BadValue("repeats the key '" + excerpt(name) + "', of which one would be dropped");
+    }
+    return string(name);
+  }
+
+  bool end_object() override {
+    keys_.pop_back();
+    return true;
+  }
+
+  bool parse_error(size_t position, const std::string& /*token*/,
+                   const nlohmann::detail::exception& error) override {
+    if (error.id == kNumberOverflow) return false;  // Some servers keep it, so let them judge.
+    throw BadValue("is not valid JSON at byte " + std::to_string(position));
+  }
+
+ private:
+  const Type& to_;
+  bool parses_;
+  bool rounded_ = false;
+  std::vector<std::unordered_set<std::string>> keys_;  // Of each open object.
+};
+
+}  // namespace
+
+bool check_json(std::string_view document, const Type& to) {
+  Checker checker(to);
+  nlohmann::json::sax_parse(document, &checker);
+  return checker.rounded();
+}
+
+bool has_long_number(std::string_view text) {
+  constexpr size_t kRun = 16;
+  const auto is_numeric = [](char byte) { return (byte >= '0' && byte <= '9') || byte == '.'; };
+  // Checks each window from its end, so that most bytes are never looked at.
+  for (size_t end = kRun; end <= text.size();) {
+    size_t run = 0;
+    while (run < kRun && is_numeric(text[end - 1 - run])) ++run;
+    if (run == kRun) return true;
+    end += kRun - run;
+  }
+  return false;
+}
+
+std::string json_string(std::string_view text) {
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+}  // namespace rowlift
