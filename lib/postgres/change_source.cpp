@@ -1,0 +1,165 @@
+#include "postgres/change_source.h"
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "postgres/change_stream.h"
+#include "postgres/copy_reader.h"
+#include "postgres/replication_setup.h"
+
+namespace rowlift::postgres {
+namespace {
+
+// The tables as they stood where a temporary slot began.
+class SlotSnapshot final : public Snapshot {
+ public:
+  SlotSnapshot(const ChangeSourceOptions& options, const std::vector<TableRequest>& tables,
+               std::string token)
+      : connection_(options.connect, sql::Role::source),
+        dialect_(connection_.flavor()),
+        catalog_(connection_, dialect_),
+        token_(std::move(token)) {
+    ReplicationLink link(options.connect);
+    const ReplicationLink::ExportedSnapshot exported = link.export_snapshot();
+    lsn_ = exported.lsn;
+    connection_.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;" +
+                    connection_.pinned_settings() + "SET TRANSACTION SNAPSHOT " +
+                    dialect_.string(exported.name));
+    for (const TableRequest& table : tables) {
+      hold(table.name);
+      tables_.push_back(PublishedTable::read(connection_, catalog_, table.name,
+                                             dialect_.string(options.slot_name))
+                            .shape(catalog_, table.name));
+    }
+  }
+
+  SourceTable table(size_t table) const override { return tables_[table]; }
+  Position position(size_t table) const override {
+    return {{lsn_, 0}, token_, tables_[table].definition};
+  }
+
+  std::unique_ptr<Reader> read(size_t table) override {
+    std::vector<Type> types;
+    Names expressions;
+    for (const ColumnInfo& column : tables_[table].columns) {
+      const std::string name = dialect_.name(column.name);
+      types.push_back(column.type);
+      expressions.push_back(codec_of(column.type) ? name : dialect_.as_text(column.type, name));
+    }
+    return std::make_unique<CopyReader>(
+        connection_, "SELECT " + join(expressions) + " FROM " + dialect_.table(tables_[table].name),
+        std::move(types), ReadRequest{.batch_rows = 8192});
+  }
+
+ private:
+  // A table that was rewritten since the snapshot began would look empty in it.
+  void hold(const TableName& name) {
+    const std::string oid = catalog_.oid_of(name);
+    connection_.run("LOCK TABLE " + dialect_.table(name) + " IN ACCESS SHARE MODE");
+    if (connection_.has_row(
+            "pg_class WHERE relfilenode <> pg_relation_filenode(oid) AND (oid = " + oid +
+            " OR oid IN (SELECT relid FROM pg_partition_tree(" + oid + ")))")) {
+      throw Error(ErrorCode::transaction_conflict,
+                  "source: " + name.display() + " was rewritten as its snapshot began",
+                  "Run the pipeline again.");
+    }
+  }
+
+  Connection connection_;
+  Dialect dialect_;
+  Catalog catalog_;
+  std::string token_;
+  uint64_t lsn_ = 0;
+  std::vector<SourceTable> tables_;
+};
+
+class PostgresChangeSource final : public ChangeSource {
+ public:
+  explicit PostgresChangeSource(const ChangeSourceOptions& options)
+      : options_(options),
+        connection_(options.connect, sql::Role::source),
+        dialect_(connection_.flavor()),
+        catalog_(connection_, dialect_),
+        setup_(connection_, dialect_, catalog_, options.slot_name) {
+    connection_.pin_session();
+    // A mark says where to start, so the token need only say in which log.
+    token_ =
+        "1:" +
+        connection_.first_value("SELECT system_identifier FROM pg_control_system()").value_or("") +
+        ":" + options.slot_name;
+  }
+
+  SourceTable describe(const TableName& name) override { return read(name).shape(catalog_, name); }
+
+  std::vector<std::string> check(const std::vector<TableRequest>& tables) override {
+    return setup_.check(tables);
+  }
+
+  // The server decodes only what is flushed, and committing a message flushes all before it.
+  Offset head() override {
+    return pgoutput::parse_lsn(connection_
+                                   .first_value("SET LOCAL synchronous_commit = local; SELECT "
+                                                "pg_logical_emit_message(true, 'rowlift', '')")
+                                   .value_or(""));
+  }
+
+  void attach(const std::vector<TableRequest>& tables, bool resuming) override {
+    setup_.attach(tables, resuming);
+  }
+  void detach() override { setup_.detach(); }
+
+  std::unique_ptr<Snapshot> snapshot(const std::vector<TableRequest>& tables) override {
+    return std::make_unique<SlotSnapshot>(options_, tables, token_);
+  }
+
+  void follow(const std::vector<FollowedTable>& tables) override {
+    Offset start = tables.front().from.mark.transaction;
+    for (const FollowedTable& table : tables) {
+      require_same_log(table);
+      start = std::min(start, table.from.mark.transaction);
+    }
+    setup_.require_log_from(start);
+    stream_.emplace(connection_, dialect_, catalog_, tables, options_.slot_name, start);
+  }
+
+  void next(ChangeBatch& batch, std::chrono::milliseconds patience) override {
+    stream_.value().next(batch, patience);
+    batch.token = token_;
+  }
+  void acknowledge(Offset offset) override { stream_.value().acknowledge(offset); }
+
+ private:
+  PublishedTable read(const TableName& name) {
+    return PublishedTable::read(connection_, catalog_, name, dialect_.string(options_.slot_name));
+  }
+
+  void require_same_log(const FollowedTable& table) {
+    const std::string name = table.request.name.display();
+    if (table.from.token != token_) {
+      throw position_lost("the position of " + name + " belongs to another server or slot (" +
+                          table.from.token + ", and this is " + token_ + ")");
+    }
+    const PublishedTable stored = PublishedTable::decode(table.from.definition);
+    const PublishedTable present = read(table.request.name);
+    if (stored.id != present.id || stored.membership != present.membership) {
+      throw position_lost(name + " was created anew, or left the publication " +
+                          options_.slot_name + " for a time");
+    }
+  }
+
+  ChangeSourceOptions options_;
+  Connection connection_;
+  Dialect dialect_;
+  Catalog catalog_;
+  ReplicationSetup setup_;
+  std::string token_;
+  std::optional<ChangeStream> stream_;
+};
+
+}  // namespace
+
+std::unique_ptr<ChangeSource> connect_change_source(const ChangeSourceOptions& options) {
+  return std::make_unique<PostgresChangeSource>(options);
+}
+
+}  // namespace rowlift::postgres

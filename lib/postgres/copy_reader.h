@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/source.h"
+#include "postgres/binary_format.h"
+#include "postgres/connection.h"
+
+namespace rowlift::postgres {
+
+// Reads the rows of a query with COPY TO.
+class CopyReader final : public Reader {
+ public:
+  // `select` yields `types`: as they are if the request wants wire rows or they have a codec, else
+  // as text. It starts at the first next().
+  CopyReader(Connection& connection, std::string select, std::vector<Type> types,
+             const ReadRequest& request);
+
+  bool next(Batch& batch) override;
+  void cancel() override { connection_.interrupt(true); }
+
+ private:
+  void add_binary(std::string_view row, Batch& batch);
+  void add_text(std::string_view row, Batch& batch);
+
+  Connection& connection_;
+  std::string select_;
+  std::vector<Type> types_;
+  std::vector<Codec> codecs_;
+  bool wire_rows_;
+  size_t batch_rows_;
+  enum class Phase { waiting, header, rows, done } phase_ = Phase::waiting;
+};
+
+}  // namespace rowlift::postgres
