@@ -1,0 +1,9 @@
+#include "load/modes.h"
+
+namespace rowlift {
+
+Mode append() {
+  return {.write = [](Load& load) { load.insert(); }};
+}
+
+}  // namespace rowlift

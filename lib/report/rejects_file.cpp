@@ -1,0 +1,31 @@
+#include "report/rejects_file.h"
+
+#include "report/json_line.h"
+
+namespace rowlift {
+namespace {
+
+Json object_of(const NamedValues& values) {
+  Json object = Json::object();
+  for (const auto& [name, value] : values) object[name] = or_null(value);
+  return object;
+}
+
+}  // namespace
+
+void RejectsFile::add(const Reject& reject) {
+  if (!file_) file_.emplace(path_, true);
+  file_->write(json_line({{"run_id", run_id_},
+                          {"row", reject.row},
+                          {"key", object_of(reject.key)},
+                          {"column", reject.column.empty() ? Json(nullptr) : Json(reject.column)},
+                          {"reason", reject.reason},
+                          {"values", object_of(reject.values)}}) +
+               "\n");
+}
+
+void RejectsFile::sync() {
+  if (file_) file_->sync();
+}
+
+}  // namespace rowlift

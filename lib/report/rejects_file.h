@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "report/output_file.h"
+
+namespace rowlift {
+
+using NamedValues = std::vector<std::pair<std::string, std::optional<std::string>>>;
+
+struct Reject {
+  int64_t row = 0;
+  NamedValues key;
+  std::string column;  // Empty if not known.
+  std::string reason;
+  NamedValues values;
+};
+
+// One line of JSON for each rejected row. The file is made with the first, and is only ever added
+// to: past a watermark, it may be the one record of an earlier run's rows.
+class RejectsFile {
+ public:
+  RejectsFile(std::filesystem::path path, std::string run_id)
+      : path_(std::move(path)), run_id_(std::move(run_id)) {}
+
+  void add(const Reject& reject);
+  void sync();
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+  std::string run_id_;
+  std::optional<OutputFile> file_;
+};
+
+}  // namespace rowlift

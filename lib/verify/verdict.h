@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/error.h"
+#include "core/value_text.h"
+#include "engine/table.h"
+
+namespace rowlift {
+
+// Rows that disagree in one way.
+struct Findings {
+  struct Sample {
+    TextRow key;
+    Names columns;  // Those that differ.
+  };
+  static constexpr size_t kMostSamples = 10;
+
+  int64_t count = 0;
+  std::vector<Sample> samples;
+};
+
+// What `verify` found; docs/verify.md describes each field.
+struct Verdict {
+  std::string task;
+  std::string load_mode;
+  int64_t source_rows = 0;
+  int64_t destination_rows = 0;
+  Names key;    // Empty if rows were compared whole.
+  Names shown;  // The columns of a sample's key.
+  Findings missing;
+  Findings extra;
+  Findings differing;
+  std::map<std::string, int64_t> differing_columns;
+  bool allows_extra = false;
+  std::vector<std::string> warnings;
+  std::optional<Error> error;  // Why nothing could be compared.
+
+  bool matches() const {
+    return missing.count + differing.count == 0 && (allows_extra || extra.count == 0);
+  }
+  std::string summary() const;
+  std::string json() const;  // On one line.
+};
+
+}  // namespace rowlift
