@@ -1,0 +1,200 @@
+#include "clickhouse/target.h"
+
+#include <algorithm>
+
+#include "clickhouse/sql_text.h"
+#include "clickhouse/stage.h"
+#include "core/error.h"
+#include "core/text.h"
+
+namespace rowlift::clickhouse {
+namespace {
+
+// Of all targets' blocks together.
+constexpr size_t kMostBytes = size_t{32} << 20;
+// Well below the million rows at which a server may split a block.
+constexpr size_t kMostRows = 500'000;
+
+TableTarget& target_of(const TargetCommit& commit) {
+  return static_cast<TableTarget&>(*commit.target);
+}
+
+}  // namespace
+
+TableTarget::TableTarget(Session& session, const TargetLayout& layout)
+    : session_(session),
+      name_(session.catalog.qualified(layout.table.name)),
+      version_(session.catalog.describe(name_).version),
+      marks_repeat_(layout.marks_repeat),
+      block_(layout.columns, version_),
+      record_(session.ledger.load(name_)) {
+  record_.snapshot.reset();  // One that is still pending here has lost its stage.
+  session_.targets.push_back(this);
+}
+
+TableTarget::~TableTarget() { std::erase(session_.targets, this); }
+
+void TableTarget::begin_snapshot(bool replace) {
+  record_.block.reset();
+  block_.clear();
+  // A mirror that looks empty may hold tombstones, whose versions would hide the new rows.
+  stage_replaces_ = replace || (version_ && session_.catalog.is_empty(name_));
+  stage_ = create_stage(session_.client, session_.ledger, name_);
+}
+
+void TableTarget::write(const TargetRows& rows) {
+  size_t begin = 0;
+  if (record_.block) {
+    const Mark end = record_.block->end;
+    begin = static_cast<size_t>(std::ranges::lower_bound(rows.marks, end) - rows.marks.begin());
+    block_.append(rows, 0, begin);
+    if (begin < rows.size()) commit_up_to(end);
+  }
+  if (begin == rows.size()) return;
+  block_.append(rows, begin, rows.size());
+  block_end_ = rows.marks.back().next();
+  if (marks_repeat_ && is_short_of_room()) make_room();
+}
+
+void TableTarget::truncate(Mark mark) {
+  block_.clear();
+  session_.ledger.confirm();
+  session_.client.execute("TRUNCATE TABLE " + identifier(name_) +
+                          " SETTINGS max_table_size_to_drop = 0");
+  if (marks_repeat_) commit_up_to(mark.next());
+}
+
+void TableTarget::add_columns(const std::vector<ColumnInfo>& columns) {
+  for (const ColumnInfo& column : columns) {
+    if (version_ && (column.name == version_->sequence || column.name == version_->deleted)) {
+      throw Error(ErrorCode::schema_drift,
+                  "The source's new column " + column.name + " has the name of a column that " +
+                      name_.display() + " keeps for its engine.",
+                  "Drop the target and run `rowlift state reset`; it is then made anew, with "
+                  "another name for its own column.");
+    }
+  }
+  const std::string additions = join(columns, ",", [](const ColumnInfo& column) {
+    return " ADD COLUMN IF NOT EXISTS " + identifier(column.name) + " " + spelled_type(column);
+  });
+  session_.client.execute("ALTER TABLE " + identifier(name_) + additions);
+  if (stage_) session_.client.execute("ALTER TABLE " + identifier(*stage_) + additions);
+  for (const ColumnInfo& column : columns) block_.add_column(column);
+}
+
+Mark TableTarget::durable() const { return record_.state ? record_.state->position.mark : Mark(); }
+
+std::optional<Position> TableTarget::unfinished() const {
+  if (!record_.block || !record_.block->source_token) return {};
+  return Position{record_.block->end, *record_.block->source_token};
+}
+
+void TableTarget::commit(Session& session, std::vector<TargetCommit> commits) {
+  std::erase_if(commits, [](const TargetCommit& commit) {
+    return target_of(commit).holds_back(commit.state);
+  });
+  if (commits.empty()) return;
+
+  std::vector<Ledger::Entry> announced;
+  std::vector<Ledger::Entry> done;
+  bool writes_rows = false;
+  for (const TargetCommit& commit : commits) {
+    TableTarget& target = target_of(commit);
+    writes_rows = writes_rows || target.stage_ || target.block_.rows() > 0;
+    if (target.announce(commit.state)) announced.emplace_back(target.name_, target.record_);
+    done.emplace_back(target.name_, Record{.state = commit.state});
+  }
+  session.ledger.save(announced);
+  if (writes_rows) session.ledger.confirm();
+  for (const TargetCommit& commit : commits) target_of(commit).deliver();
+  session.ledger.save(done);
+  // A successor that missed these records still needs the source's log, and the stages.
+  session.ledger.confirm();
+  for (const TargetCommit& commit : commits) target_of(commit).conclude();
+}
+
+bool TableTarget::holds_back(const TargetState& state) {
+  if (!record_.block) return !stage_ && block_.rows() == 0 && state == record_.state;
+  if (state.position.mark == durable()) {
+    // Only the origin is new, and the block stays pending.
+    record_.state = state;
+    session_.ledger.save({{name_, record_}});
+  }
+  return state.position.mark < record_.block->end;
+}
+
+// Notes what deliver() will do. Returns whether that must be stored first.
+bool TableTarget::announce(const TargetState& state) {
+  if (stage_) {
+    if (version_ && !stage_replaces_) require_versions_below(state.position.mark);
+    send_block(session_.ledger.new_token());
+    record_.snapshot = {stage_->name, stage_replaces_, state};
+    return true;
+  }
+  if ((version_ && marks_repeat_) || record_.block || block_.rows() == 0) return false;
+  const std::string token = session_.ledger.new_token();
+  record_.block = marks_repeat_ ? PendingBlock{block_end_, token}
+                                : PendingBlock{state.position.mark, token, state.position.token};
+  return true;
+}
+
+void TableTarget::deliver() {
+  if (record_.snapshot) return publish(session_.client, name_, *record_.snapshot);
+  send_block(record_.block && !version_ ? record_.block->token : session_.ledger.new_token());
+}
+
+void TableTarget::conclude() {
+  record_ = session_.ledger.load(name_);
+  if (stage_) drop_stage(session_.client, *stage_);
+  stage_.reset();
+}
+
+void TableTarget::require_versions_below(Mark mark) {
+  const std::string later = identifier(version_->sequence) + " >= bitShiftLeft(toUInt128(" +
+                            std::to_string(mark.transaction) + "), 64) + " +
+                            std::to_string(mark.step);
+  if (session_.client.select("SELECT '' FROM " + identifier(name_) + " WHERE " + later + " LIMIT 1")
+          .empty()) {
+    return;
+  }
+  throw Error(ErrorCode::destination_reset,
+              name_.display() + " has rows whose " + version_->sequence +
+                  " lies ahead of the source's log, and they would hide its changes.",
+              "Take a snapshot, with source.snapshotMode: initial.");
+}
+
+void TableTarget::commit_up_to(Mark mark) {
+  TargetState state = record_.state.value();
+  state.position.mark = mark;
+  if (const std::optional<Position> end = unfinished()) state.position.token = end->token;
+  commit(session_, {{this, state}});
+}
+
+// A block that is being gathered again cannot go early. It fitted when it was first sent.
+size_t TableTarget::spare_bytes() const { return record_.block ? 0 : block_.bytes(); }
+
+bool TableTarget::is_short_of_room() const {
+  size_t bytes = 0;
+  for (const TableTarget* target : session_.targets) bytes += target->spare_bytes();
+  return bytes >= kMostBytes || block_.rows() >= kMostRows;
+}
+
+void TableTarget::make_room() {
+  TableTarget* full = block_.rows() >= kMostRows
+                          ? this
+                          : std::ranges::max(session_.targets, {}, &TableTarget::spare_bytes);
+  if (full->stage_) return full->send_block(session_.ledger.new_token());
+  full->commit_up_to(full->block_end_);
+}
+
+void TableTarget::send_block(const std::string& token) {
+  if (block_.rows() == 0) return;
+  const std::string columns =
+      join(block_.column_names(), ", ", [](const std::string& name) { return identifier(name); });
+  session_.client.insert(
+      "INSERT INTO " + identifier(stage_.value_or(name_)) + " (" + columns + ") FORMAT Native",
+      block_.pieces(), token);
+  block_.clear();
+}
+
+}  // namespace rowlift::clickhouse

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <arrow/io/type_fwd.h>
+#include <arrow/result.h>
+
+#include "iceberg/formats.h"
+
+namespace rowlift::iceberg {
+
+// Throws the Error that a failure on this file stands for.
+void check(const arrow::Status& status, const std::string& location);
+
+template <typename Item>
+Item checked(arrow::Result<Item> result, const std::string& location) {
+  check(result.status(), location);
+  return std::move(result).ValueUnsafe();
+}
+
+// Closes a file that has been written, and returns once it would survive a power cut.
+void close_durably(arrow::io::OutputStream& stream, const std::string& location);
+
+std::shared_ptr<Storage> make_storage(const Properties& settings);
+AwsKeys find_aws_keys();
+
+std::unique_ptr<ParquetWriter> make_parquet_writer(std::shared_ptr<arrow::io::OutputStream> stream,
+                                                   const std::string& location,
+                                                   const std::vector<Field>& fields,
+                                                   const ParquetOptions& options);
+
+}  // namespace rowlift::iceberg

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+namespace rowlift::iceberg {
+
+// The right to write one table from this machine. The kernel frees it when its process ends,
+// however that happens. A catalog has no locks, so other machines meet only in their commits.
+class Seat {
+ public:
+  Seat(const std::string& table_address, const std::string& display_name);  // Throws `locked`.
+  ~Seat();
+  Seat(const Seat&) = delete;
+  Seat& operator=(const Seat&) = delete;
+
+  // The same for every holder of this seat, and for no one else.
+  const std::string& name() const { return name_; }
+
+ private:
+  int socket_;
+  std::string name_;
+};
+
+}  // namespace rowlift::iceberg

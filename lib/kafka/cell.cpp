@@ -1,0 +1,211 @@
+#include "kafka/cell.h"
+
+#include <charconv>
+
+#include "core/calendar.h"
+#include "core/decimal.h"
+#include "core/text.h"
+#include "engine/table.h"
+#include "kafka/encodings.h"
+
+namespace rowlift::kafka {
+namespace {
+
+const Type& type_of(Kind kind) {
+  static const std::vector<Type> types = [] {
+    std::vector<Type> all;
+    for (uint8_t each = 0; each <= static_cast<uint8_t>(Kind::json); ++each) {
+      all.push_back(plain_type(static_cast<Kind>(each)));
+    }
+    return all;
+  }();
+  return types[static_cast<size_t>(kind)];
+}
+
+// The unit in which a count falls between 1980 and 2200. At most one does.
+TimeUnit plausible_unit(int64_t count) {
+  constexpr int64_t kFrom1980 = 315'532'800;
+  constexpr int64_t kUntil2200 = 7'258'118'400;
+  if (count == 0) return TimeUnit::seconds;
+  for (const TimeUnit unit :
+       {TimeUnit::seconds, TimeUnit::millis, TimeUnit::micros, TimeUnit::nanos}) {
+    if (count >= kFrom1980 && count < kUntil2200) return unit;
+    count /= 1000;
+  }
+  return TimeUnit::unknown;
+}
+
+template <typename Real>
+Value real_from(std::string_view numeral) {
+  Real real = 0;
+  if (std::from_chars(numeral.data(), numeral.data() + numeral.size(), real).ec != std::errc()) {
+    throw BadValue("is out of range");
+  }
+  return Value::of_real(real);
+}
+
+std::string shown(const Datum& datum) {
+  if (datum.form == Datum::Form::object) return "an object";
+  if (datum.form == Datum::Form::array) return "an array";
+  if (!datum.text.empty() || datum.form >= Datum::Form::numeral) {
+    return "the value '" + excerpt(datum.text) + "'";
+  }
+  Buffer text;
+  Datum bare = datum;
+  if (datum.form == Datum::Form::integer) bare.schema = nullptr;
+  append_json(bare, text);
+  return "the value " + std::string(text.view());
+}
+
+}  // namespace
+
+Cell::Cell(MessageColumn column, const BrokerOptions& options)
+    : column_(std::move(column)),
+      format_(options.format),
+      decimals_(format_ == MessageFormat::debezium ? options.decimals : DecimalEncoding::text) {}
+
+void Cell::read(const Datum* datum) {
+  is_null_ = datum == nullptr || datum->is_null();
+  if (is_null_) return;
+  try {
+    value_ = convert(*datum);
+  } catch (const BadValue& bad) {
+    throw Undecodable(shown(*datum) + " " + bad.reason + ", and the column is " + column_.type.name,
+                      column_.name);
+  }
+}
+
+void Cell::read_whole(std::optional<std::string_view> message) {
+  is_null_ = !message;
+  if (!message) return;
+  value_ = {0, *message};
+  if (column_.type.kind == Kind::json) check_json(*message);
+  if (column_.type.kind == Kind::text && !is_utf8(*message)) {
+    throw Undecodable("it is not UTF-8 text; columns: {payload: binary} takes any bytes",
+                      column_.name);
+  }
+}
+
+bool Cell::same_as(const Cell& other) const {
+  if (is_null_ || other.is_null_) return is_null_ == other.is_null_;
+  return is_fixed_width(column_.type.kind) ? value_.number == other.value_.number
+                                           : value_.bytes == other.value_.bytes;
+}
+
+void Cell::append_to(Column& column) const {
+  if (is_null_) return column.add_null();
+  if (is_fixed_width(column_.type.kind)) return column.add_number(value_.number);
+  column.add_bytes(value_.bytes);
+}
+
+Value Cell::convert(const Datum& datum) {
+  const Type& to = column_.type;
+  if (to.kind == Kind::json) return as_json(datum);
+  const bool is_bare =
+      datum.schema == nullptr || (datum.schema->meaning == Schema::Meaning::plain &&
+                                  datum.schema->form != Schema::Form::bytes);
+  if (is_bare && datum.form == Datum::Form::string && to.kind == Kind::text) return {0, datum.text};
+  if (is_bare && datum.form == Datum::Form::numeral) {
+    if (to.kind == Kind::integer) {
+      int64_t number = 0;
+      const char* end = datum.text.data() + datum.text.size();
+      const auto parsed = std::from_chars(datum.text.data(), end, number);
+      const bool is_plain = parsed.ptr == end && parsed.ec == std::errc();
+      if (is_plain && number >= to.min && number <= to.max) return {number, {}};
+    }
+    if (to.kind == Kind::text) return {0, datum.text};
+    if (to.kind == Kind::float32) return real_from<float>(datum.text);
+    if (to.kind == Kind::float64) return real_from<double>(datum.text);
+  }
+  Typed typed = is_bare ? interpret_bare(datum) : interpret(datum, scratch_);
+  if (typed.kind != to.kind) {
+    const Type& from = type_of(typed.kind);
+    if (!can_convert(from, to)) throw BadValue("is of another kind");
+    // Debezium's ISO dates and times end with a Z.
+    const bool is_zoneless = to.kind == Kind::date || to.kind == Kind::time;
+    if (is_zoneless && typed.value.bytes.ends_with('Z')) typed.value.bytes.remove_suffix(1);
+    typed.value = translate(typed.value, from, to, conversion_);
+  }
+  return to.kind == Kind::text ? typed.value : fit(typed.value, to, conversion_);
+}
+
+Value Cell::as_json(const Datum& datum) {
+  const std::string& form = column_.type.name;
+  const bool is_array = datum.form == Datum::Form::array;
+  if ((form == "struct" && !datum.is_object()) || (form == "list" && !is_array) ||
+      (form == "map" && !datum.is_object() && !is_array)) {
+    throw BadValue("is of another kind");
+  }
+  // A database's JSON column travels as a string.
+  if (datum.form == Datum::Form::string && format_ != MessageFormat::raw) {
+    check_json(datum.text);
+    return {0, datum.text};
+  }
+  scratch_.text.clear();
+  append_json(datum, scratch_.text);
+  return {0, scratch_.text.view()};
+}
+
+// Where no schema says what a value stands for, the column's type does.
+Typed Cell::interpret_bare(const Datum& datum) {
+  const Kind to = column_.type.kind;
+  const bool is_exact = to == Kind::decimal || to == Kind::big_unsigned;
+  if (datum.form == Datum::Form::string && datum.schema == nullptr) {
+    if (is_exact) return decimal_from_string(datum);
+    if (to == Kind::binary) {
+      scratch_.bytes.clear();
+      if (!append_from_base64(datum.text, scratch_.bytes)) throw BadValue("is not base64");
+      return {Kind::binary, {0, scratch_.bytes.view()}};
+    }
+  }
+  if (is_exact && datum.is_object()) return decimal_from_parts(datum, scratch_);
+  const bool is_count = datum.form == Datum::Form::integer || datum.form == Datum::Form::numeral;
+  if (is_count && (is_calendar(to) || to == Kind::time)) return moment_from_number(datum);
+  return interpret(datum, scratch_);
+}
+
+Typed Cell::decimal_from_string(const Datum& datum) {
+  Buffer& bytes = scratch_.bytes;
+  Buffer& text = scratch_.text;
+  bytes.clear();
+  text.clear();
+  const bool is_base64 =
+      decimals_ != DecimalEncoding::text && append_from_base64(datum.text, bytes);
+  const bool is_text = decimals_ != DecimalEncoding::base64 && !datum.text.ends_with('=') &&
+                       append_decimal(datum.text, text);
+  if (is_base64 && is_text) {
+    throw BadValue("may be digits or base64; source.decimalEncoding says which");
+  }
+  if (!is_base64 && !is_text) throw BadValue("is not a number");
+  if (is_base64 && column_.type.kind == Kind::decimal && !column_.type.scale) {
+    throw BadValue("is base64, which needs the source's scale, as in decimal(12,2)");
+  }
+  if (is_base64) append_unscaled(bytes.view(), column_.type.scale.value_or(0), text);
+  return {Kind::decimal, {0, text.view()}};
+}
+
+Typed Cell::moment_from_number(const Datum& datum) {
+  const Kind to = column_.type.kind;
+  const std::optional<int64_t> count = integer_of(datum);
+  if (!count) throw BadValue("is not a whole number of 64 bits");
+  TimeUnit unit = column_.unit;
+  if (unit == TimeUnit::unknown && is_timestamp(to)) {
+    unit = plausible_unit(*count);
+    if (unit == TimeUnit::unknown) {
+      throw BadValue("needs a unit, as in {type: " + column_.type.name + ", unit: us}");
+    }
+  }
+  return moment_from_count(to, *count, unit, scratch_);
+}
+
+void Cell::check_json(std::string_view text) {
+  if (!json_) json_ = std::make_unique<JsonReader>();
+  try {
+    json_->read(text);
+  } catch (Undecodable& fault) {
+    fault.column = column_.name;
+    throw;
+  }
+}
+
+}  // namespace rowlift::kafka

@@ -1,0 +1,235 @@
+#include "kafka/decoder.h"
+
+#include <algorithm>
+
+#include "core/text.h"
+
+namespace rowlift::kafka {
+namespace {
+
+// What Debezium sends for a long value that an update left alone, and the log did not carry.
+constexpr std::string_view kUnavailable = "__debezium_unavailable_value";
+
+const Datum* field_for(const Datum* row, const MessageColumn& column) {
+  if (column.path.empty()) return row != nullptr ? row->find(column.name) : nullptr;
+  for (const std::string& step : column.path) row = row != nullptr ? row->find(step) : nullptr;
+  return row;
+}
+
+std::optional<int64_t> commit_time_of(const Datum& envelope) {
+  const Datum* source = envelope.find("source");
+  if (source == nullptr) return {};
+  const Datum* micros = source->find("ts_us");
+  const Datum* stamp = micros != nullptr && !micros->is_null() ? micros : source->find("ts_ms");
+  const std::optional<int64_t> count = stamp != nullptr ? integer_of(*stamp) : std::nullopt;
+  if (!count) return {};
+  try {
+    Scratch unused;
+    const TimeUnit unit = stamp == micros ? TimeUnit::micros : TimeUnit::millis;
+    return moment_from_count(Kind::timestamp_tz, *count, unit, unused).value.number;
+  } catch (const BadValue& bad) {
+    throw Undecodable("the time of its source " + bad.reason);
+  }
+}
+
+}  // namespace
+
+Decoder::Decoder(const TableRequest& request, const BrokerOptions& options,
+                 const SchemaLookup& lookup)
+    : request_(request),
+      options_(options),
+      shape_(TopicShape::decode(request.definition)),
+      values_(options.format, lookup),
+      keys_(options.format, lookup),
+      has_envelopes_(options.format == MessageFormat::debezium) {
+  lay_out();
+  for (const std::string& name : request.key) {
+    key_.push_back(position_of(table_->columns, name).value());
+    old_key_.emplace_back(shape_.columns[key_.back()], options);
+  }
+}
+
+void Decoder::lay_out() {
+  table_ = std::make_shared<SourceTable>(shape_.table(request_.name));
+  while (cells_.size() < shape_.columns.size()) {
+    const MessageColumn& column = shape_.columns[cells_.size()];
+    if (options_.format == MessageFormat::raw && column.name == kPayloadColumn &&
+        column.path.empty()) {
+      whole_ = cells_.size();
+    }
+    cells_.emplace_back(column, options_);
+  }
+}
+
+bool Decoder::decode(MessagePart key, MessagePart value, int64_t sent_at, TableChanges& out) {
+  const Change change{.committed_at = sent_at};
+  if (options_.format == MessageFormat::raw) {
+    decode_raw(value, change, out);
+    return true;
+  }
+  const Datum* payload = value ? &values_.read(*value) : nullptr;
+  if (payload == nullptr || payload->is_null()) {
+    decode_tombstone(key, change, out);
+    return true;
+  }
+  if (!payload->is_object()) throw Undecodable("it is not a record");
+  if (shape_.is_open && takes_new_fields(*payload)) return false;
+  has_envelopes_ = options_.format == MessageFormat::debezium || is_envelope(*payload->schema);
+  if (has_envelopes_) {
+    decode_envelope(*payload, key, change, out);
+  } else {
+    read_row(payload);
+    check_row();
+    add_row(change, out);
+  }
+  return true;
+}
+
+bool Decoder::takes_new_fields(const Datum& payload) {
+  if (payload.schema == nullptr) {
+    throw Undecodable("it carries no schema, and the file declares no columns");
+  }
+  if (checked_generation_ == values_.schema_generation()) return false;
+  const Schema* row = row_schema_of(payload);
+  const bool has_grown = row != nullptr && shape_.take_fields(*row, request_.name.name);
+  checked_generation_ = values_.schema_generation();
+  if (has_grown) lay_out();
+  return has_grown;
+}
+
+void Decoder::decode_raw(MessagePart value, Change change, TableChanges& out) {
+  const bool has_fields = cells_.size() > (whole_ ? 1 : 0);
+  const Datum* row = value && has_fields ? &values_.read(*value) : nullptr;
+  if (row != nullptr && !row->is_object()) throw Undecodable("it is not a JSON object");
+  if (has_fields) read_row(row);
+  if (whole_) cells_[*whole_].read_whole(value);
+  if (value) check_row();
+  add_row(change, out);
+}
+
+void Decoder::decode_envelope(const Datum& envelope, MessagePart key, Change change,
+                              TableChanges& out) {
+  const std::string_view op = envelope.text_at("op");
+  change.committed_at = commit_time_of(envelope).value_or(change.committed_at);
+  if (op == "m") return;  // A note in the database's log, about no table.
+  if (op == "t" || op == "d") {
+    change.operation = op == "t" ? Operation::truncate : Operation::remove;
+    if (op == "t") {
+      read_old_key(nullptr);
+    } else if (!read_old_key(envelope.find("before")) && !read_message_key(key)) {
+      throw Undecodable("it is a delete, and neither its `before` nor its key has " +
+                        join(request_.key));
+    }
+    return add_old_key(change, out);
+  }
+  if (op != "c" && op != "r" && op != "u") {
+    throw Undecodable(op.empty() ? "it has no `op`, so it is not a change event of Debezium's"
+                                 : "its `op` is '" + excerpt(op) + "', which is unknown");
+  }
+  const Datum* after = envelope.find("after");
+  if (after == nullptr || !after->is_object()) throw Undecodable("it has no row in `after`");
+  read_row(after);
+  check_row();
+  change.operation = op == "u" ? Operation::update : Operation::insert;
+  change.from_snapshot = op == "r";
+  const auto stays = [&](const Cell& old, size_t at) { return old.same_as(cells_[at]); };
+  if (op == "u" && !key_.empty() && read_old_key(envelope.find("before")) &&
+      !std::ranges::equal(old_key_, key_, stays)) {
+    add_old_key({Operation::vacate, {}, change.committed_at}, out);
+  }
+  add_row(change, out);
+}
+
+// Debezium's tombstone repeats the delete before it, unless compaction has removed that.
+void Decoder::decode_tombstone(MessagePart key, Change change, TableChanges& out) {
+  const bool is_repeat = has_envelopes_;
+  if (is_repeat && key_.empty()) return;
+  if (!read_message_key(key)) {
+    if (is_repeat) return;
+    throw Undecodable("it is a tombstone, and its key does not have " + join(request_.key));
+  }
+  change.operation = is_repeat ? Operation::vacate : Operation::remove;
+  add_old_key(change, out);
+}
+
+void Decoder::read_row(const Datum* row) {
+  // Fields mostly come in the order of the columns.
+  const Datum* expected = row != nullptr ? row->first() : nullptr;
+  for (size_t at = 0; at < cells_.size(); ++at) {
+    if (at == whole_) continue;
+    const MessageColumn& column = cells_[at].column();
+    const bool is_next = row != nullptr && column.path.empty() && expected != row->past() &&
+                         expected->name == column.name;
+    const Datum* field = is_next ? expected : field_for(row, column);
+    if (field != nullptr && column.path.empty()) expected = field->past();
+    if (field != nullptr && field->text == kUnavailable && options_.format != MessageFormat::raw) {
+      cells_[at].read(nullptr);
+    } else {
+      cells_[at].read(field);
+      if (cells_[at].bytes() != kUnavailable || options_.format == MessageFormat::raw) continue;
+    }
+    throw Undecodable("Debezium left the value out; the source table needs REPLICA IDENTITY FULL",
+                      column.name);
+  }
+}
+
+void Decoder::check_row() const {
+  for (const Cell& cell : cells_) {
+    if (!cell.is_null() || !cell.column().required) continue;
+    throw Undecodable("the value is missing, and the column is required", cell.column().name);
+  }
+  for (const size_t at : key_) {
+    if (cells_[at].is_null()) throw Undecodable("the key is missing", cells_[at].column().name);
+  }
+}
+
+// These two say whether they found the whole key.
+bool Decoder::read_old_key(const Datum* row) {
+  for (Cell& cell : old_key_) cell.read(field_for(row, cell.column()));
+  return std::ranges::none_of(old_key_, &Cell::is_null);
+}
+
+bool Decoder::read_message_key(MessagePart key) {
+  if (key_.empty() || !key) return key_.empty();
+  // Producers of Avro often send a plain string as the key.
+  const Datum plain{.form = Datum::Form::string, .text = *key};
+  const Datum* found = &plain;
+  if (options_.format == MessageFormat::avro ? key->starts_with('\0') : key->starts_with('{')) {
+    found = &keys_.read(*key);
+  }
+  if (found->is_object()) return read_old_key(found);
+  // A lone value does not say of which field it is. Debezium's keys are records.
+  if (options_.format != MessageFormat::avro || key_.size() > 1) return false;
+  if (found == &plain && !is_utf8(*key)) return false;
+  old_key_.front().read(found);
+  return !old_key_.front().is_null();
+}
+
+void Decoder::add_row(const Change& change, TableChanges& out) const {
+  for (size_t at = 0; at < cells_.size(); ++at) cells_[at].append_to(out.rows.columns[at]);
+  ++out.rows.rows;
+  out.changes.push_back(change);
+}
+
+void Decoder::add_old_key(const Change& change, TableChanges& out) const {
+  for (size_t at = 0; at < cells_.size(); ++at) {
+    const auto part = std::ranges::find(key_, at);
+    if (part == key_.end()) {
+      out.rows.columns[at].add_null();
+    } else {
+      old_key_[static_cast<size_t>(part - key_.begin())].append_to(out.rows.columns[at]);
+    }
+  }
+  ++out.rows.rows;
+  out.changes.push_back(change);
+}
+
+Names Decoder::rounded_columns() const {
+  Names names;
+  for (const Cell& cell : cells_) {
+    if (cell.rounded()) names.push_back(cell.column().name);
+  }
+  return names;
+}
+
+}  // namespace rowlift::kafka

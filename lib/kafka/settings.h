@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "engine/change_source.h"
+
+namespace rowlift::kafka {
+
+// librdkafka fetches no more once it holds this much.
+inline constexpr size_t kQueuedMessages = 100'000;
+inline constexpr size_t kQueuedBytes = size_t{32} << 20;
+
+std::string brokers_of(const Endpoint& endpoint);
+
+// librdkafka's properties. They may hold the password.
+std::vector<std::pair<std::string, std::string>> client_settings(
+    const ChangeSourceOptions& options);
+
+}  // namespace rowlift::kafka

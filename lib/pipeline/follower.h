@@ -1,0 +1,49 @@
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <functional>
+#include <optional>
+
+#include "pipeline/flow.h"
+#include "pipeline/read_ahead.h"
+
+namespace rowlift {
+
+// Carries a followed source's changes to their flows, and decides when to commit.
+class Follower {
+ public:
+  // Each flow has a position.
+  Follower(ChangeSource& source, ChangeSink& sink, std::deque<Flow>& flows);
+
+  // Returns, with all committed, at the first boundary past `end` or after `should_stop` says so.
+  // The result says whether it reached `end`.
+  bool run(std::optional<Offset> end, const std::function<bool()>& should_stop);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  ChangeBatch next_batch();
+  void deliver(const ChangeBatch& batch);
+  bool is_commit_due() const;
+  void commit(bool idle_too);
+  Offset durable() const;
+
+  ChangeSink& sink_;
+  const CommitPace pace_;
+  std::deque<Flow>& flows_;
+  ReadAhead changes_;
+
+  // Of the last batch.
+  bool at_boundary_ = false;
+  bool at_head_ = false;
+  Offset reached_ = 0;
+  std::string token_;
+  bool in_backlog_ = false;
+
+  size_t uncommitted_bytes_ = 0;
+  Clock::time_point committed_at_ = Clock::now();
+  Clock::time_point all_committed_at_ = Clock::now();
+};
+
+}  // namespace rowlift

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "engine/table.h"
+
+namespace rowlift {
+
+// What feeds a target. It is stored with the position, so that a run notices what has changed
+// since the last.
+struct Origin {
+  std::string pipeline;
+  std::string source;  // Its kind and its table.
+  std::string target_id;
+  std::string write_mode;
+  Names key;
+  std::vector<std::pair<std::string, std::string>> columns;  // The source's, with their types.
+  bool accepts_change = false;  // Of shape, once; `state adopt` sets it.
+
+  std::string encode() const;
+  static Origin decode(std::string_view text);  // Throws state_unreadable.
+};
+
+}  // namespace rowlift

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/cancellation.h"
+#include "pipeline/route.h"
+
+namespace rowlift {
+
+std::unique_ptr<ChangeSource> connect_source(const PipelineSpec& spec, Cancellation& cancellation);
+std::unique_ptr<ChangeSink> connect_sink(const PipelineSpec& spec, Cancellation& cancellation);
+
+// The source of one entry of `tables`. `state` is its target's.
+SourceTable describe_source(ChangeSource& source, const TableSpec& table,
+                            const std::optional<TargetState>& state);
+
+// The targets' names with their schemas, in the file's order.
+std::vector<TableName> resolve_targets(const PipelineSpec& spec, ChangeSink& sink);
+
+// A pipeline that is connected and has passed pre-flight. Nothing has been written.
+class Pipeline {
+ public:
+  enum class Purpose { inspect, run, adopt };  // All but the first lock the targets.
+
+  Pipeline(const PipelineSpec& spec, Cancellation& cancellation, Purpose purpose);
+
+  std::vector<TableRequest> requests() const;
+
+  std::unique_ptr<ChangeSink> sink;
+  std::unique_ptr<ChangeSource> source;
+  std::vector<Route> routes;
+  std::vector<std::string> warnings;
+
+ private:
+  void check(const Route& route);
+  void warn(const std::vector<std::string>& more);
+};
+
+}  // namespace rowlift

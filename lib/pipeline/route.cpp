@@ -1,0 +1,232 @@
+#include "pipeline/route.h"
+
+#include <algorithm>
+
+#include "core/text.h"
+
+namespace rowlift {
+namespace {
+
+const std::string kStartOver =
+    "Run `rowlift state reset`, so that the next run takes a new snapshot";
+
+Names choose_key(const TableSpec& spec, const SourceTable& source) {
+  const std::string table = source.name.display();
+  Names key;
+  for (const std::string& name :
+       spec.primary_key.empty() && !spec.append ? source.primary_key : spec.primary_key) {
+    const size_t at = require_column(source.columns, name, "primaryKey", "the columns of " + table);
+    if (!contains(key, source.columns[at].name)) key.push_back(source.columns[at].name);
+  }
+  if (spec.append) return {};
+  if (key.empty()) {
+    throw Error(ErrorCode::no_unique_index, table + " has no primary key, and upsert needs one",
+                "Name its key with primaryKey, or use writeMode: append.");
+  }
+  return key;
+}
+
+// The source's columns, then those of metadata.
+std::vector<ColumnInfo> carried_columns(const Route& route) {
+  std::vector<ColumnInfo> columns = route.source.columns;
+  for (const ColumnInfo& column : metadata_columns(route.spec)) {
+    if (match_column(columns, column.name)) {
+      throw Error(
+          ErrorCode::schema_drift,
+          route.source.name.display() + " has a column with the metadata's name " + column.name,
+          "Choose another name with `as`.");
+    }
+    columns.push_back(column);
+  }
+  return columns;
+}
+
+void check_same_feed(const Route& route, const Origin& stored, bool adopt) {
+  const Origin& present = route.origin;
+  const std::string target = route.target_name();
+  if (!route.layout.table.exists) {
+    throw Error(ErrorCode::destination_reset,
+                target + " has been dropped since the pipeline last wrote to it", kStartOver + ".");
+  }
+  if (stored.write_mode != present.write_mode || stored.key != present.key) {
+    throw Error(ErrorCode::unsupported_table,
+                target + " is written in " + stored.write_mode +
+                    (stored.key.empty() ? "" : " by (" + join(stored.key) + ")") +
+                    ", and neither its write mode nor its key can change",
+                "Choose another target, or drop the table and run `rowlift state reset`.");
+  }
+  if (adopt) return;
+  if (stored.pipeline != present.pipeline || stored.source != present.source) {
+    throw Error(
+        ErrorCode::source_changed,
+        target + " holds the position of the pipeline " + stored.pipeline + " in " + stored.source,
+        kStartOver + "; or `rowlift state adopt`, if only a name has changed.");
+  }
+  if (stored.target_id != present.target_id) {
+    throw Error(ErrorCode::destination_reset,
+                target + " has been created anew since the pipeline last wrote to it",
+                kStartOver + "; or `rowlift state adopt`, if it has all its rows.");
+  }
+}
+
+void lay_out_new(Route& route, const ChangeSink& sink) {
+  const Names& key = route.request.key;
+  for (const ColumnInfo& from : carried_columns(route)) {
+    const bool in_key = contains(key, from.name);
+    ColumnInfo column = sink.derive_column(from.name, from.type, {in_key ? key.size() : 0});
+    column.nullable = !in_key;
+    require_convertible(route, from, column);
+    route.layout.columns.push_back(std::move(column));
+  }
+  route.layout.table.columns = route.layout.columns;
+}
+
+void lay_out_existing(Route& route, const ChangeSink& sink) {
+  TargetLayout& layout = route.layout;
+  if (!layout.table.unsupported.empty()) {
+    throw Error(ErrorCode::unsupported_table, route.target_name() + " " + layout.table.unsupported,
+                "Choose another target.");
+  }
+  Names filled;
+  for (const ColumnInfo& from : carried_columns(route)) {
+    if (const auto at = match_column(layout.table.columns, from.name)) {
+      filled.push_back(layout.table.columns[*at].name);
+    }
+    // A target that has a position meets the source's changes of shape where the log has them.
+    const bool is_metadata = !position_of(route.source.columns, from.name);
+    if (route.position && !is_metadata) continue;
+    const std::optional<ColumnInfo> column = column_for(route, from, sink);
+    if (column && position_of(layout.table.columns, column->name))
+      layout.columns.push_back(*column);
+  }
+  for (const auto& known : route.origin.columns) {
+    const auto at = match_column(layout.table.columns, known.first);
+    if (!at && !route.origin.accepts_change) {
+      throw Error(ErrorCode::schema_drift,
+                  route.target_name() + " has lost its column " + known.first,
+                  "Add it again; or, if the source has lost it too, run `rowlift state adopt`.");
+    }
+    if (!at || layout.table.columns[*at].generated) continue;
+    layout.columns.push_back(layout.table.columns[*at]);
+    filled.push_back(layout.columns.back().name);
+  }
+  for (const ColumnInfo& column : layout.table.columns) {
+    if (column.nullable || column.has_default || column.generated) continue;
+    if (contains(filled, column.name)) continue;
+    throw Error(ErrorCode::missing_column,
+                route.target_name() + "." + column.name +
+                    " is NOT NULL and has no default, and the source has no such column",
+                "Give it a default, or let it be NULL.");
+  }
+}
+
+void place_key(Route& route) {
+  for (const std::string& name : route.request.key) {
+    route.layout.key.push_back(require_column(route.layout.columns, name, "the key",
+                                              "the columns of " + route.target_name()));
+  }
+}
+
+Route outline(const PipelineSpec& pipeline, const TableSpec& spec, SourceTable source,
+              TableInfo target) {
+  Route route{pipeline, spec, std::move(source)};
+  const auto has = [&](Metadata what) {
+    return std::ranges::count(spec.metadata, what, &MetadataColumn::from) > 0;
+  };
+  route.request = {.name = route.source.name,
+                   .key = choose_key(spec, route.source),
+                   .needs_deleted_rows = spec.append && !spec.skip_deletes,
+                   .definition = route.source.definition,
+                   .needs_message_keys = has(Metadata::msg_key),
+                   .needs_headers = has(Metadata::headers)};
+  route.layout = {std::move(target), spec.append ? WriteMode::append : WriteMode::upsert};
+  route.layout.partition_by = spec.partition_by;
+  route.layout.marks_repeat = !route.source.is_topic;
+  route.origin = {pipeline.name,
+                  pipeline.source_kind + (route.source.is_topic ? " topic " : " table ") +
+                      route.source.name.display(),
+                  route.layout.table.id, spec.write_mode(), route.request.key};
+  return route;
+}
+
+}  // namespace
+
+Route plan_route(const PipelineSpec& pipeline, const TableSpec& spec, SourceTable source,
+                 TableInfo target, const std::optional<TargetState>& state, const ChangeSink& sink,
+                 bool adopt) {
+  Route route = outline(pipeline, spec, std::move(source), std::move(target));
+  if (state) {
+    const Origin stored = Origin::decode(state->origin);
+    check_same_feed(route, stored, adopt);
+    route.position = state->position;
+    route.origin.columns = stored.columns;
+    route.origin.accepts_change = stored.accepts_change || adopt;
+  }
+  if (route.layout.table.exists) {
+    lay_out_existing(route, sink);
+  } else {
+    if (!route.spec.create) {
+      throw Error(ErrorCode::table_not_found,
+                  "the target " + route.target_name() + " does not exist",
+                  "Create it, as `rowlift ddl` prints it, or set createIfNotExists: true.");
+    }
+    lay_out_new(route, sink);
+  }
+  place_key(route);
+  return route;
+}
+
+Route plan_new_route(const PipelineSpec& pipeline, const TableSpec& spec, SourceTable source,
+                     const TableName& target, const ChangeSink& sink) {
+  Route route = outline(pipeline, spec, std::move(source), {.name = target});
+  lay_out_new(route, sink);
+  place_key(route);
+  return route;
+}
+
+std::vector<ColumnInfo> metadata_columns(const TableSpec& spec) {
+  constexpr int64_t kTextLength = 255;
+  std::vector<ColumnInfo> columns;
+  for (const MetadataColumn& column : spec.metadata) {
+    switch (column.from) {
+      case Metadata::commit_ts:
+      case Metadata::ingest_ts:
+      case Metadata::msg_ts:
+        columns.push_back({column.name, plain_type(Kind::timestamp_tz)});
+        break;
+      case Metadata::msg_key:
+      case Metadata::headers: columns.push_back({column.name, plain_type(Kind::text)}); break;
+      default: columns.push_back({column.name, plain_type(Kind::text, kTextLength)});
+    }
+  }
+  return columns;
+}
+
+std::optional<ColumnInfo> column_for(const Route& route, const ColumnInfo& from,
+                                     const ChangeSink& sink) {
+  const TableInfo& table = route.layout.table;
+  if (const std::optional<size_t> at = match_column(table.columns, from.name)) {
+    if (table.columns[*at].generated) return {};
+    require_convertible(route, from, table.columns[*at]);
+    return table.columns[*at];
+  }
+  ColumnInfo column = sink.derive_column(from.name, from.type, {});
+  column.nullable = true;
+  if (table.made_by_pipeline && route.pipeline.evolve_schema) return column;
+  throw Error(ErrorCode::schema_drift,
+              route.target_name() + " lacks the column " + from.name + ", and " +
+                  (table.made_by_pipeline ? "sink.evolveSchema is false"
+                                          : "a pipeline alters only the tables that it created"),
+              "Add it as " + column.type.name + ", then run the pipeline again.");
+}
+
+void require_convertible(const Route& route, const ColumnInfo& from, const ColumnInfo& to) {
+  if (can_convert(from.type, to.type)) return;
+  throw Error(ErrorCode::type_mismatch,
+              route.target_name() + "." + to.name + " is " + to.type.name +
+                  ", which cannot hold the source's " +
+                  (from.type.name.empty() ? "metadata" : from.type.name),
+              "Change the column's type in the target.");
+}
+
+}  // namespace rowlift

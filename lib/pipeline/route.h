@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/pipeline_spec.h"
+#include "engine/change_sink.h"
+#include "engine/change_source.h"
+#include "pipeline/origin.h"
+
+namespace rowlift {
+
+// One entry of `tables`, resolved against both servers.
+struct Route {
+  const PipelineSpec& pipeline;
+  const TableSpec& spec;
+  SourceTable source;
+  TableRequest request;
+  TargetLayout layout;
+  std::optional<Position> position;  // Nothing before the first snapshot.
+  Origin origin;
+
+  std::string target_name() const { return layout.table.name.display(); }
+};
+
+// Lays out a target, which need not exist, and refuses what cannot work. With `adopt` it takes the
+// stored position for its own, whatever has changed around it.
+Route plan_route(const PipelineSpec& pipeline, const TableSpec& spec, SourceTable source,
+                 TableInfo target, const std::optional<TargetState>& state, const ChangeSink& sink,
+                 bool adopt);
+
+// The same, as if the target did not exist.
+Route plan_new_route(const PipelineSpec& pipeline, const TableSpec& spec, SourceTable source,
+                     const TableName& target, const ChangeSink& sink);
+
+// The columns of metadata, as if the source had them.
+std::vector<ColumnInfo> metadata_columns(const TableSpec& spec);
+
+// The column that takes `from`: the target's own, else a new one if the pipeline may add it.
+// Nothing if the target computes it.
+std::optional<ColumnInfo> column_for(const Route& route, const ColumnInfo& from,
+                                     const ChangeSink& sink);
+
+void require_convertible(const Route& route, const ColumnInfo& from, const ColumnInfo& to);
+
+}  // namespace rowlift

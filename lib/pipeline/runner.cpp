@@ -1,0 +1,199 @@
+#include "pipeline/runner.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "engine/superseded.h"
+#include "pipeline/follower.h"
+#include "pipeline/pipeline.h"
+#include "report/log.h"
+
+namespace rowlift {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr std::chrono::milliseconds kFirstPause = 100ms;
+constexpr std::chrono::milliseconds kLongestPause = 30s;
+// With --until-caught-up: about 50 seconds of failures with no progress between them.
+constexpr int kMostRetries = 9;
+
+// The connections are those of tasks, and word their errors for a task file.
+Error in_pipeline_terms(const Error& error) {
+  const auto replaced = [](std::string text, std::string_view from, std::string_view to) {
+    const size_t at = text.find(from);
+    return at == std::string::npos ? text : text.replace(at, from.size(), to);
+  };
+  std::string hint = replaced(error.hint(), "destination.uri", "sink.uri");
+  hint = replaced(hint, "Nothing was committed. ", "");
+  hint = replaced(hint, "Run the task again", "Run the pipeline again");
+  hint = replaced(hint, ", or raise lock_timeout_seconds", "");
+  return {error.code(), replaced(error.what(), "destination: ", "sink: "), hint};
+}
+
+class Runner {
+ public:
+  Runner(const PipelineSpec& spec, const PipelineOptions& options, Cancellation& signals,
+         Report& report)
+      : spec_(spec),
+        options_(options),
+        signals_(signals),
+        report_(report),
+        tables_(report.tables.emplace()),
+        rejects_(spec, report),
+        // A stream gets until the connections are cut to reach the end of a transaction.
+        subscription_(signals, [this](bool cut) {
+          if (cut || !following_) cancellation_.request(signals_.signal(), cut);
+        }) {
+    for (const TableSpec& table : spec.tables) {
+      tables_.push_back({table.source.display(), table.target.display(), table.write_mode()});
+    }
+  }
+
+  void run() {
+    for (int failures = 0; signals_.signal() == 0;) {
+      const std::string before = positions();
+      try {
+        return attempt();
+      } catch (const SnapshotNeeded& needed) {
+        stale_ = needed.target;
+      } catch (const Error& error) {
+        following_ = false;
+        if (signals_.signal() != 0 && is_retryable(error.code())) break;
+        if (positions() != before) failures = 0;
+        const bool gives_up = options_.until_caught_up && failures >= kMostRetries;
+        if (!started_ || !may_pass(error) || gives_up) throw in_pipeline_terms(error);
+        pause(in_pipeline_terms(error), failures++);
+      }
+    }
+    warn("stopped by a signal; what was not committed comes again in the next run");
+  }
+
+ private:
+  static bool may_pass(const Error& error) {
+    if (dynamic_cast<const Superseded*>(&error) != nullptr) return false;
+    return is_retryable(error.code()) || error.code() == ErrorCode::commit_unknown;
+  }
+
+  std::string positions() const {
+    std::string all;
+    for (const TableReport& table : tables_) all += table.position.value_or("");
+    return all;
+  }
+
+  void pause(const Error& error, int failures) const {
+    const auto length = std::min(kFirstPause * (1 << std::min(failures, 10)), kLongestPause);
+    log::warning(spec_.name + ": " + error.what() + "; connecting again in " +
+                 std::to_string(length.count()) + " ms");
+    const Clock::time_point end = Clock::now() + length;
+    while (Clock::now() < end && signals_.signal() == 0) std::this_thread::sleep_for(50ms);
+  }
+
+  void warn(const std::string& warning) {
+    if (!contains(report_.warnings, warning)) log::warning(spec_.name + ": " + warning);
+    report_.warn(warning);
+  }
+
+  void attempt() {
+    following_ = false;
+    if (stale_) {
+      const auto sink = connect_sink(spec_, cancellation_);
+      sink->lock({*stale_});
+      sink->forget_state(*stale_);
+      stale_.reset();
+    }
+    Pipeline pipeline(spec_, cancellation_, Pipeline::Purpose::run);
+    for (const std::string& warning : pipeline.warnings) warn(warning);
+    for (const Route& route : pipeline.routes) refuse_second_snapshot(route, *pipeline.sink);
+    if (options_.until_caught_up && (!end_ || end_ == kUnnumberedHead))
+      end_ = pipeline.source->head();
+    const auto has_position = [](const Route& route) { return route.position.has_value(); };
+    pipeline.source->attach(pipeline.requests(),
+                            std::ranges::any_of(pipeline.routes, has_position));
+
+    std::deque<Flow> flows;
+    for (Route& route : pipeline.routes) {
+      if (!route.layout.table.exists) create_target(route, *pipeline.sink);
+      flows.emplace_back(route, *pipeline.sink, tables_[flows.size()], rejects_,
+                         [this](const std::string& warning) { warn(warning); });
+    }
+    started_ = true;
+    take_snapshots(*pipeline.source, flows);
+
+    Follower follower(*pipeline.source, *pipeline.sink, flows);
+    following_ = true;
+    log::info(spec_.name + ": following " + spec_.source_kind);
+    const auto should_stop = [&] {
+      if (options_.on_progress) options_.on_progress();
+      return signals_.signal() != 0;
+    };
+    if (!follower.run(end_, should_stop) && end_) {
+      warn("stopped by a signal before it had caught up");
+    }
+  }
+
+  void refuse_second_snapshot(const Route& route, ChangeSink& sink) const {
+    if (options_.force || !spec_.snapshot || route.position || !route.spec.append ||
+        !route.layout.table.exists || sink.is_empty(route.layout.table.name)) {
+      return;
+    }
+    throw Error(ErrorCode::destination_reset,
+                route.target_name() + " has rows and no position, so " +
+                    (route.source.is_topic ? "the topic" : "a snapshot") + " may repeat them",
+                "Empty it, set source.snapshotMode: none, or run with --force.");
+  }
+
+  void create_target(Route& route, ChangeSink& sink) const {
+    sink.create(route.layout);
+    route.layout.table = sink.describe(route.layout.table.name);
+    route.origin.target_id = route.layout.table.id;
+    log::info(spec_.name + ": created " + route.target_name());
+  }
+
+  void take_snapshots(ChangeSource& source, std::deque<Flow>& flows) const {
+    std::vector<Flow*> waiting;
+    std::vector<TableRequest> requests;
+    for (Flow& flow : flows) {
+      if (flow.route().position) continue;
+      waiting.push_back(&flow);
+      requests.push_back(flow.route().request);
+    }
+    if (waiting.empty()) return;
+    log::info(spec_.name + ": fixing the point in the log to start from");
+    const std::unique_ptr<Snapshot> snapshot = source.snapshot(requests);
+    Mark next;
+    for (size_t at = 0; at < waiting.size(); ++at) {
+      const Position position = snapshot->position(at);
+      next.transaction = position.mark.transaction - 1;
+      if (spec_.snapshot && !waiting[at]->route().source.is_topic) {
+        log::info(spec_.name + ": copying " + requests[at].name.display());
+      }
+      const std::unique_ptr<Reader> reader = spec_.snapshot ? snapshot->read(at) : nullptr;
+      waiting[at]->load_snapshot(snapshot->table(at), position, reader.get(), next);
+    }
+  }
+
+  const PipelineSpec& spec_;
+  const PipelineOptions& options_;
+  Cancellation& signals_;
+  Report& report_;
+  std::vector<TableReport>& tables_;
+  Rejects rejects_;
+  Cancellation cancellation_;
+  std::atomic<bool> following_ = false;
+  Cancellation::Subscription subscription_;
+
+  bool started_ = false;
+  std::optional<Offset> end_;
+  std::optional<TableName> stale_;  // A target whose position is to be forgotten.
+};
+
+}  // namespace
+
+void run_pipeline(const PipelineSpec& spec, const PipelineOptions& options, Cancellation& signals,
+                  Report& report) {
+  Runner(spec, options, signals, report).run();
+}
+
+}  // namespace rowlift
