@@ -1,0 +1,295 @@
+#include "command_line.h"
+
+#include <CLI/CLI.hpp>
+
+#include "authoring/command_reference.h"
+#include "authoring/init.h"
+#include "authoring/json_schema.h"
+#include "commands.h"
+#include "config/env_file.h"
+#include "core/text.h"
+#include "outcome.h"
+#include "report/log.h"
+
+namespace rowlift::app {
+namespace {
+
+constexpr std::string_view kExamplesHeading = "Examples:\n  ";
+
+Shard parse_shard(const std::string& text) {
+  constexpr int64_t kMostShards = 1024;
+  std::string_view index_text = text;
+  const int64_t count = parse_integer(cut_after(index_text, '/')).value_or(0);
+  const int64_t index = parse_integer(index_text).value_or(-1);
+  if (index < 0 || index >= count || count > kMostShards) {
+    throw CLI::ValidationError("--shard",
+                               "write K/N, with K from 0 to N - 1 and N at most 1024, as in 0/4");
+  }
+  return {static_cast<int>(index), static_cast<int>(count)};
+}
+
+CLI::Option* add_value(CLI::App& command, const char* flag, const char* type,
+                       std::optional<std::string>& value, const char* help) {
+  return command
+      .add_option_function<std::string>(
+          flag, [&value](const std::string& given) { value = given; }, help)
+      ->type_name(type);
+}
+
+// The flag may repeat, and takes one value each time.
+CLI::Option* add_values(CLI::App& command, const char* flag, const char* type,
+                        std::vector<std::string>& values, const char* help) {
+  return command.add_option(flag, values, help)->type_name(type)->allow_extra_args(false);
+}
+
+void add_choice(CLI::App& command, const char* flag, std::string& value,
+                const std::vector<std::string>& choices, const char* help) {
+  command.add_option(flag, value, help)
+      ->type_name(join(choices, "|"))
+      ->check(CLI::IsMember(choices).description(""));
+}
+
+CommandInfo describe_command(const CLI::App& command) {
+  CommandInfo info{command.get_name(), command.get_description()};
+  const std::string footer = command.get_footer();
+  if (!footer.empty()) info.examples = "  " + footer.substr(kExamplesHeading.size());
+  for (const CLI::Option* option : command.get_options()) {
+    if (option == command.get_help_ptr()) continue;
+    const std::string value = option->get_expected_min() == 0 ? "" : option->get_type_name();
+    info.options.push_back({option->get_lnames().empty() ? "" : option->get_lnames().front(),
+                            value.substr(0, value.find(':')), option->get_description()});
+  }
+  for (const CLI::App* inner : command.get_subcommands({})) {
+    info.commands.push_back(describe_command(*inner));
+  }
+  return info;
+}
+
+class CommandLine {
+ public:
+  explicit CommandLine(Cancellation& cancellation) : cancellation_(cancellation) {
+    program_.set_version_flag("--version", "rowlift " ROWLIFT_VERSION);
+    program_.require_subcommand(1);
+    add_init();
+    add_run();
+    add_checks();
+    add_state();
+    add_references();
+    program_.footer(std::string(kExamplesHeading) +
+                    "rowlift init --source '${SHOP}' --destination '${WAREHOUSE}' > shop.yaml\n"
+                    "  rowlift ddl shop.yaml | psql \"$WAREHOUSE\"\n"
+                    "  rowlift run shop.yaml");
+  }
+
+  int dispatch(int argc, char** argv) {
+    try {
+      program_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return program_.exit(error) == 0 ? kSuccess : kInvalid;
+    }
+    log::configure(log_format_ == "json"    ? log::Format::json
+                   : log_format_ == "plain" ? log::Format::plain
+                                            : log::Format::automatic,
+                   quiet_);
+    // The environment wins over the files, and a later file over an earlier one.
+    for (auto file = env_files_.rbegin(); file != env_files_.rend(); ++file) {
+      for (const auto& [name, value] : config::read_env_file(*file)) {
+        setenv(name.c_str(), value.c_str(), 0);
+      }
+    }
+    return action_();
+  }
+
+ private:
+  CLI::App& add(CLI::App& parent, const char* name, const char* help,
+                const std::vector<std::string>& examples, std::function<int()> action) {
+    CLI::App& command = *parent.add_subcommand(name, help);
+    command.footer(std::string(kExamplesHeading) + join(examples, "\n  "));
+    return *command.callback([this, chosen = std::move(action)] { action_ = chosen; });
+  }
+
+  void add_env_file(CLI::App& command) {
+    add_values(command, "--env-file", "PATH", env_files_,
+               "Take variables that are not set from lines of NAME=value");
+  }
+
+  void add_files(CLI::App& command, const char* help, bool takes_several) {
+    CLI::Option* paths =
+        command.add_option("FILE", files_.paths, help)->type_name("FILE")->required();
+    if (!takes_several) paths->expected(1)->allow_extra_args(false);
+    add_values(command, "--set", "KEY=VALUE", files_.overrides,
+               "Override a key of the file, such as source.where; null removes it");
+    add_env_file(command);
+    command.add_flag("--quiet", quiet_, "Log only errors");
+    add_choice(command, "--log-format", log_format_, {"auto", "plain", "json"},
+               "The form of logs; auto draws progress on a terminal");
+  }
+
+  CLI::Option* add_select(CLI::App& command) {
+    return add_values(command, "--select", "NAME,...", files_.choice.select,
+                      "Only the tasks or source tables of these names; * matches any text")
+        ->delimiter(',');
+  }
+
+  CLI::Option* add_one_file(CLI::App& command) {
+    add_files(command, "A task or pipeline file; - for standard input", false);
+    return add_select(command);
+  }
+
+  void add_report(CLI::App& command) {
+    add_value(command, "--report", "PATH", run_.report_path,
+              "Write the reports to this file; {run_id} expands");
+  }
+
+  void add_scope(CLI::App& command) {
+    RunScope& scope = files_.choice.scope;
+    CLI::Option* from = add_value(command, "--from", "VALUE", scope.from,
+                                  "Backfill from this value of incremental_column");
+    CLI::Option* to = add_value(command, "--to", "VALUE", scope.to,
+                                "Backfill up to this value, which is left out");
+    command.add_flag("--full-reload", scope.full_reload, "Read every row, whatever the watermark")
+        ->excludes(from, to);
+    command
+        .add_option_function<std::string>(
+            "--shard", [&scope](const std::string& text) { scope.shard = parse_shard(text); },
+            "Load slice K, from 0, of N slices of the key's hash")
+        ->type_name("K/N");
+  }
+
+  void add_init() {
+    CLI::App& command =
+        add(program_, "init", "Print a task file for live tables, with a mode and a key for each",
+            {"rowlift init --source '${SHOP}' --destination '${WAREHOUSE}' > shop.yaml",
+             "rowlift init --source mysql://etl@db1/shop --destination postgres://dwh/raw --table "
+             "orders"},
+            [this] { return printed(propose_task_file(init_, cancellation_)); });
+    command
+        .add_option("--source", init_.source_uri,
+                    "The database to read; its password may be in SOURCE_PASSWORD")
+        ->type_name("URI")
+        ->required();
+    command
+        .add_option("--destination", init_.destination_uri,
+                    "The database to write; its password may be in DESTINATION_PASSWORD")
+        ->type_name("URI")
+        ->required();
+    add_values(command, "--table", "NAME", init_.tables,
+               "A table, or a pattern such as sales.*; by default every table");
+    add_env_file(command);
+  }
+
+  void add_run() {
+    CLI::App& command =
+        add(program_, "run", "Run task files or a pipeline file, and print a JSON report for each",
+            {"rowlift run orders.yaml", "rowlift run --set 'source.where=id < 100' orders.yaml",
+             "rowlift run --jobs 4 --quiet --report last.json shop.yaml",
+             "rowlift run --retry-failed last.json shop.yaml"},
+            [this] { return run(files_, run_, cancellation_); });
+    add_files(command, "Task files, run in this order, or one pipeline file; - for standard input",
+              true);
+    add_report(command);
+    add_value(command, "--metrics-file", "PATH", run_.metrics_path,
+              "Write Prometheus metrics to this file");
+    command.add_flag("--partial-ok", run_.partial_ok, "Exit 0, not 5, when rows were rejected");
+    command.add_option("--jobs", run_.jobs, "Run this many of a file's tasks at a time")
+        ->type_name("N")
+        ->check(CLI::Range(1, 64));
+    add_select(command);
+    add_value(command, "--retry-failed", "REPORT", run_.retried_report,
+              "Only the tasks that this file of reports shows did not commit");
+    add_scope(command);
+    command.add_flag("--until-caught-up", run_.pipeline.until_caught_up,
+                     "End a pipeline at the position that its source has now");
+    command.add_flag("--force", run_.pipeline.force,
+                     "Let a pipeline take a snapshot into an append target that has rows");
+  }
+
+  void add_checks() {
+    CLI::App& validating =
+        add(program_, "validate", "Check files without connecting",
+            {"rowlift validate --allow-unset tasks/*.yaml"}, [this] { return validate(files_); });
+    add_files(validating, "Task or pipeline files; - for standard input", true);
+    validating.add_flag("--allow-unset", files_.allow_unset,
+                        "Skip values that need an unset variable");
+
+    CLI::App& planning =
+        add(program_, "plan", "Check a file against its servers and show what it would do",
+            {"rowlift plan orders.yaml"}, [this] { return plan(files_, cancellation_); });
+    add_one_file(planning);
+    add_scope(planning);
+
+    add_one_file(add(program_, "ddl", "Print a CREATE TABLE for each destination",
+                     {"rowlift ddl shop.yaml | psql \"$WAREHOUSE\""},
+                     [this] { return ddl(files_, cancellation_); }));
+
+    CLI::App& verifying =
+        add(program_, "verify", "Compare source and destination by value; exit 4 if they differ",
+            {"rowlift verify --select orders shop.yaml"},
+            [this] { return verify(files_, run_.report_path, cancellation_); });
+    add_files(verifying, "A task file; - for standard input", false);
+    add_select(verifying);
+    add_report(verifying);
+  }
+
+  void add_state() {
+    CLI::App& group =
+        *program_
+             .add_subcommand("state", "Read or change a task's watermark or a pipeline's positions")
+             ->require_subcommand(1);
+    const auto on_state = [&](const std::string& name, const char* help, StateAction action) {
+      const char* value = action == StateAction::set ? " '2024-01-31 00:00:00'" : "";
+      CLI::App& command =
+          add(group, name.c_str(), help, {"rowlift state " + name + " orders.yaml" + value},
+              [this, action] { return state(files_, action, word_, cancellation_); });
+      CLI::Option* select = add_one_file(command);
+      command.add_flag("--all", files_.choice.all, "Every task of the file")->excludes(select);
+      return &command;
+    };
+    on_state("show", "Print the watermark", StateAction::show);
+    on_state("set", "Move the watermark", StateAction::set)
+        ->add_option("VALUE", word_, "A value of the incremental column")
+        ->type_name("VALUE")
+        ->required();
+    on_state("reset", "Forget the watermark, so that the next run reads everything",
+             StateAction::reset);
+    on_state("adopt", "Keep the watermark for a source that changed", StateAction::adopt);
+  }
+
+  void add_references() {
+    add(program_, "schema", "Print the JSON Schema of task and pipeline files, for editors",
+        {"rowlift schema > rowlift.schema.json"}, [] { return printed(json_schema()); });
+    CLI::App& completing =
+        add(program_, "completion", "Print a script that completes commands in a shell",
+            {"source <(rowlift completion bash)"},
+            [this] { return printed(completion_script(describe_command(program_), word_)); });
+    add_choice(completing, "SHELL", word_, {"bash", "zsh", "fish"}, "The shell");
+    completing.get_option("SHELL")->required();
+    add(program_, "man", "Print the man page", {"rowlift man | man -l -"},
+        [this] { return printed(man_page(describe_command(program_), ROWLIFT_VERSION)); });
+  }
+
+  static int printed(const std::string& text) {
+    print(text);
+    return kSuccess;
+  }
+
+  Cancellation& cancellation_;
+  CLI::App program_{"Loads data between PostgreSQL and MySQL databases, and follows their changes.",
+                    "rowlift"};
+  std::function<int()> action_;
+  FileOptions files_;
+  RunOptions run_;
+  InitRequest init_;
+  std::string word_;  // The last argument of `state set` and of `completion`.
+  std::vector<std::string> env_files_;
+  std::string log_format_;
+  bool quiet_ = false;
+};
+
+}  // namespace
+
+int dispatch(int argc, char** argv, Cancellation& cancellation) {
+  return CommandLine(cancellation).dispatch(argc, argv);
+}
+
+}  // namespace rowlift::app

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/cancellation.h"
+#include "load/state.h"
+#include "pipeline/runner.h"
+
+// One function for each subcommand. Each returns the exit status.
+namespace rowlift::app {
+
+// Which of a file's tasks a command takes, and which of their rows.
+struct TaskChoice {
+  std::vector<std::string> select;
+  bool all = false;
+  RunScope scope;
+
+  bool is_default() const {
+    return select.empty() && !scope.is_backfill() && !scope.full_reload && !scope.shard;
+  }
+};
+
+// The files that a command reads.
+struct FileOptions {
+  std::vector<std::string> paths;
+  std::vector<std::string> overrides;  // Each is key=value.
+  bool allow_unset = false;
+  TaskChoice choice;
+};
+
+struct RunOptions {
+  int jobs = 1;
+  std::optional<std::string> report_path;
+  std::optional<std::string> metrics_path;
+  std::optional<std::string> retried_report;
+  bool partial_ok = false;
+  PipelineOptions pipeline;
+};
+
+int run(const FileOptions& files, const RunOptions& options, Cancellation& cancellation);
+int validate(const FileOptions& files);
+int plan(const FileOptions& files, Cancellation& cancellation);
+int ddl(const FileOptions& files, Cancellation& cancellation);
+int verify(const FileOptions& files, const std::optional<std::string>& report_path,
+           Cancellation& cancellation);
+int state(const FileOptions& files, StateAction action, const std::string& value,
+          Cancellation& cancellation);
+
+}  // namespace rowlift::app

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "core/cancellation.h"
+#include "core/error.h"
+
+namespace rowlift::app {
+
+enum ExitStatus : int {
+  kSuccess = 0,
+  kFailed = 1,
+  kInvalid = 2,
+  kLocked = 3,
+  kDifferent = 4,
+  kPartial = 5,
+  kSignalBase = 128
+};
+
+int exit_status(const Error& error, const Cancellation& cancellation);
+
+// Of two tasks' statuses, the one that the process reports.
+int graver(int left, int right);
+
+// The exception being handled, as an Error.
+Error current_error();
+
+// Writes to stdout, and throws io_error if that is closed or full.
+void print(const std::string& text);
+
+}  // namespace rowlift::app

@@ -1,0 +1,262 @@
+#include "run_tasks.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <thread>
+
+#include "core/calendar.h"
+#include "load/backoff.h"
+#include "load/runner.h"
+#include "outcome.h"
+#include "report/log.h"
+#include "task_files.h"
+
+namespace rowlift::app {
+namespace {
+
+Report blank_report(const TaskSpec& spec) {
+  Report report(spec.name);
+  report.task_type = name_of(spec.task_type);
+  report.load_mode = name_of(spec.load_mode);
+  if (const auto& shard = spec.scope.shard)
+    report.shard = std::to_string(shard->index) + "/" + std::to_string(shard->count);
+  return report;
+}
+
+std::vector<Report> reports_for(const TaskGroup& group) {
+  std::vector<Report> reports;
+  for (const TaskSpec& spec : group.tasks) reports.push_back(blank_report(spec));
+  return reports;
+}
+
+std::vector<Report> attempt_group(const TaskGroup& group, Cancellation& cancellation) {
+  std::vector<Report> reports = reports_for(group);
+  std::optional<size_t> culprit;
+  try {
+    run_group(group, cancellation, reports, culprit);
+    for (Report& report : reports) report.succeed();
+  } catch (const std::exception&) {
+    const Error error = current_error();
+    for (size_t at = 0; at < reports.size(); ++at) {
+      if (culprit.value_or(at) == at) {
+        reports[at].fail(error);
+      } else {
+        reports[at].skip("not loaded, because it shares a transaction with " +
+                         reports[*culprit].task + ", which failed");
+      }
+    }
+  }
+  return reports;
+}
+
+std::vector<Report> run_and_report(const TaskGroup& group, Cancellation& cancellation) {
+  const TaskSpec& first = group.tasks.front();
+  // Scheduling has used up the retries of a group whose server it could not reach.
+  Backoff backoff(first.name, group.unreachable ? 0 : first.retries, cancellation);
+  const int64_t started_at = timestamp_now();
+  int64_t earlier_commits = 0;
+  for (;;) {
+    std::vector<Report> reports = attempt_group(group, cancellation);
+    const auto failed = std::ranges::find_if(
+        reports, [](const Report& report) { return report.error.has_value(); });
+    if (failed != reports.end() && backoff.waits_after(failed->error.value())) {
+      earlier_commits += failed->committed.transactions;
+      continue;
+    }
+    for (Report& report : reports) {
+      report.started_at = started_at;
+      for (const std::string& failure : backoff.failures()) report.warn(failure);
+      if (earlier_commits == 0) continue;
+      report.warn("the counters leave out " + std::to_string(earlier_commits) +
+                  " transactions that earlier attempts committed");
+    }
+    return reports;
+  }
+}
+
+// Logs how a task ended, and returns its exit status.
+int conclude(const Report& report, bool partial_ok, const Cancellation& cancellation) {
+  for (const std::string& warning : report.warnings) log::warning(report.task + ": " + warning);
+  if (report.error) {
+    log::error(report.task, *report.error);
+    return exit_status(*report.error, cancellation);
+  }
+  if (report.status == Status::skipped)
+    return cancellation.signal() != 0 ? kSignalBase + cancellation.signal() : kSuccess;
+  // A terminal gets a summary at the end instead.
+  if (!log::is_watched() || report.rejects_file)
+    log::info(report.task + ": committed; " + std::to_string(report.rows_read) + " rows read" +
+              (report.rejects_file ? ", " + std::to_string(report.rows_failed) + " rejected to " +
+                                         *report.rejects_file
+                                   : ""));
+  return report.status == Status::partial && !partial_ok ? kPartial : kSuccess;
+}
+
+bool share_a_table(const TaskGroup& left, const TaskGroup& right) {
+  return std::ranges::any_of(left.tasks, [&](const TaskSpec& one) {
+    return std::ranges::any_of(right.tasks, [&](const TaskSpec& other) {
+      return one.destination.uri == other.destination.uri &&
+             one.destination_table == other.destination_table;
+    });
+  });
+}
+
+// Hands groups to workers, each once those before it have ended.
+class Dispatcher {
+ public:
+  Dispatcher(const std::vector<TaskGroup>& groups, const TaskRun& request,
+             Cancellation& cancellation)
+      : groups_(groups),
+        request_(request),
+        cancellation_(cancellation),
+        phases_(groups.size(), Phase::waiting) {}
+
+  int run() {
+    {
+      std::vector<std::jthread> helpers;
+      while (std::ssize(helpers) + 1 <
+             std::min<int64_t>(request_.options.jobs, std::ssize(groups_)))
+        helpers.emplace_back([this] { work(); });
+      work();
+    }
+    return status_;
+  }
+
+ private:
+  enum class Phase { waiting, running, committed, failed };
+
+  void work() {
+    std::unique_lock lock(mutex_);
+    while (std::ranges::count(phases_, Phase::waiting) > 0) {
+      const std::optional<size_t> next = first_ready();
+      if (!next) {
+        ended_.wait(lock);
+        continue;
+      }
+      phases_[*next] = Phase::running;
+      std::vector<Report> reports;
+      if (const auto why = reason_to_skip(groups_[*next])) {
+        reports = reports_for(groups_[*next]);
+        for (Report& report : reports) report.skip("not run, because " + *why);
+      } else {
+        lock.unlock();
+        reports = run_and_report(groups_[*next], cancellation_);
+        lock.lock();
+      }
+      const Status first = reports.front().status;
+      phases_[*next] =
+          first == Status::success || first == Status::partial ? Phase::committed : Phase::failed;
+      for (const Report& report : reports) {
+        status_ = graver(status_, conclude(report, request_.options.partial_ok, cancellation_));
+        status_ = graver(status_, request_.output(report));
+      }
+      ended_.notify_all();
+    }
+  }
+
+  std::optional<size_t> first_ready() const {
+    const auto has_ended = [&](size_t at) { return phases_[at] > Phase::running; };
+    for (size_t at = 0; at < groups_.size(); ++at) {
+      if (phases_[at] == Phase::waiting && std::ranges::all_of(groups_[at].after, has_ended) &&
+          !must_take_turns(groups_[at]))
+        return at;
+    }
+    return {};
+  }
+
+  // Waiting here has no time limit, unlike waiting for the table's lock.
+  bool must_take_turns(const TaskGroup& group) const {
+    for (size_t at = 0; at < groups_.size(); ++at) {
+      if (phases_[at] == Phase::running && share_a_table(groups_[at], group)) return true;
+    }
+    return false;
+  }
+
+  std::optional<std::string> reason_to_skip(const TaskGroup& group) const {
+    if (cancellation_.signal() != 0) return "of signal " + std::to_string(cancellation_.signal());
+    for (const size_t at : group.after) {
+      if (phases_[at] == Phase::failed)
+        return "it depends on " + groups_[at].tasks.front().name + ", which did not commit";
+    }
+    return {};
+  }
+
+  const std::vector<TaskGroup>& groups_;
+  const TaskRun& request_;
+  Cancellation& cancellation_;
+  std::mutex mutex_;
+  std::condition_variable ended_;
+  std::vector<Phase> phases_;
+  int status_ = kSuccess;
+};
+
+// Keeps the tasks that did not commit. A file that failed as a whole is reported under its own
+// name.
+void keep_failed(std::vector<TaskSpec>& tasks, const std::string& file,
+                 const std::map<std::string, std::string>& statuses) {
+  std::erase_if(tasks, [&](const TaskSpec& task) {
+    const auto found = statuses.find(statuses.contains(task.name) ? task.name : file);
+    return found == statuses.end() || found->second == "success" || found->second == "partial";
+  });
+  if (tasks.empty()) log::info(file + ": nothing to retry");
+}
+
+// Of the modes, only a repeated append would write a row twice.
+void refuse_blind_retry(TaskGroup& group, const std::map<std::string, std::string>& statuses) {
+  for (const TaskSpec& task : group.tasks) {
+    const auto found = statuses.find(task.name);
+    if (task.load_mode != LoadMode::append || found == statuses.end() || found->second != "unknown")
+      continue;
+    group.unreachable = Error(ErrorCode::commit_unknown,
+                              "the earlier run of " + task.name + " may have appended its rows",
+                              "Look at the table. If they are missing, run it with --select.");
+  }
+}
+
+std::vector<TaskGroup> groups_to_run(const TaskFile& file, const TaskRun& request,
+                                     Cancellation& cancellation) {
+  std::vector<TaskSpec> tasks = chosen_tasks(file, request.choice, cancellation);
+  if (!request.earlier_statuses) return schedule(tasks, cancellation);
+  keep_failed(tasks, file.name, *request.earlier_statuses);
+  if (tasks.empty()) return {};
+  std::vector<TaskGroup> groups = schedule(tasks, cancellation);
+  for (TaskGroup& group : groups) refuse_blind_retry(group, *request.earlier_statuses);
+  return groups;
+}
+
+// Finding the tables and their order takes connections too.
+std::vector<TaskGroup> schedule_with_retries(const TaskFile& file, const TaskRun& request,
+                                             Cancellation& cancellation) {
+  for (Backoff backoff(file.name, file.tasks.front().retries, cancellation);;) {
+    try {
+      std::vector<TaskGroup> groups = groups_to_run(file, request, cancellation);
+      const auto waits = [&](const TaskGroup& group) {
+        return group.unreachable && backoff.waits_after(*group.unreachable);
+      };
+      if (std::ranges::none_of(groups, waits)) return groups;
+    } catch (const Error& error) {
+      if (!backoff.waits_after(error)) throw;
+    }
+  }
+}
+
+}  // namespace
+
+Report report_for(const TaskFile& file) {
+  return file.tasks.empty() || file.has_many ? Report(file.name) : blank_report(file.tasks.front());
+}
+
+int run_tasks(const TaskFile& file, const TaskRun& request, Cancellation& cancellation) {
+  std::vector<TaskGroup> groups;
+  try {
+    groups = schedule_with_retries(file, request, cancellation);
+  } catch (const std::exception&) {
+    Report report = report_for(file);
+    report.fail(current_error());
+    const int status = conclude(report, false, cancellation);
+    return graver(status, request.output(report));
+  }
+  return Dispatcher(groups, request, cancellation).run();
+}
+
+}  // namespace rowlift::app

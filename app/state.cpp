@@ -1,0 +1,58 @@
+#include <algorithm>
+
+#include "commands.h"
+#include "core/error.h"
+#include "outcome.h"
+#include "pipeline/inspect.h"
+#include "task_files.h"
+
+namespace rowlift::app {
+namespace {
+
+std::string manage_positions(const PipelineSpec& spec, StateAction action,
+                             Cancellation& cancellation) {
+  if (action == StateAction::show) return show_positions(spec, cancellation);
+  if (action == StateAction::reset) return reset_positions(spec, cancellation);
+  if (action == StateAction::adopt) return adopt_positions(spec, cancellation);
+  throw Error(ErrorCode::usage, "`state set` cannot move a pipeline's position",
+              "To go on from the present, run `rowlift state reset` and set source.snapshotMode: "
+              "none.");
+}
+
+int manage_states(const TaskFile& file, std::vector<TaskSpec> tasks, const TaskChoice& choice,
+                  StateAction action, const std::string& value, Cancellation& cancellation) {
+  const bool discards = action == StateAction::set || action == StateAction::reset;
+  if (file.has_many && discards && choice.select.empty() && !choice.all) {
+    throw Error(ErrorCode::usage, "the file has many tasks, and each has a state of its own",
+                "Say which with --select, or pass --all.");
+  }
+  // Of several, those with nothing to change are passed over.
+  const auto has_state = [&](const TaskSpec& task) {
+    return action == StateAction::set ? task.incremental_column.has_value() : keeps_state(task);
+  };
+  if (std::ranges::any_of(tasks, has_state)) std::erase_if(tasks, std::not_fn(has_state));
+  int status = kSuccess;
+  for (const TaskSpec& task : tasks) {
+    cancellation.throw_if_requested();
+    status = graver(status, print_or_log(task.name, cancellation, [&] {
+                      return manage_state(task, action, value, cancellation) + "\n";
+                    }));
+  }
+  return status;
+}
+
+}  // namespace
+
+int state(const FileOptions& files, StateAction action, const std::string& value,
+          Cancellation& cancellation) {
+  return for_file(
+      files, cancellation,
+      [&](const TaskFile& file, const std::vector<TaskSpec>& tasks) {
+        return manage_states(file, tasks, files.choice, action, value, cancellation);
+      },
+      [&](const PipelineSpec& spec) {
+        return manage_positions(spec, action, cancellation) + "\n";
+      });
+}
+
+}  // namespace rowlift::app

@@ -1,0 +1,78 @@
+#include "task_files.h"
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "load/task_list.h"
+#include "outcome.h"
+#include "registry/file_options.h"
+#include "report/log.h"
+
+namespace rowlift::app {
+
+TaskFile read_task_file(const std::string& path, const FileOptions& files) {
+  LoadOptions options = file_options();
+  options.allow_unset = files.allow_unset;
+  options.overrides = files.overrides;
+  TaskFile file = load_task_file(path, options);
+  for (const Problem& problem : file.problems) log::problem(problem.display());
+  if (file.pipeline) {
+    for (const std::string& warning : file.pipeline->warnings) log::warning(warning);
+  }
+  return file;
+}
+
+Error error_of(const std::vector<Problem>& problems) {
+  const bool unsupported =
+      std::ranges::count(problems, ErrorCode::unsupported_engine, &Problem::code) > 0;
+  return {unsupported ? ErrorCode::unsupported_engine : ErrorCode::invalid_file,
+          join(problems, "\n", [](const Problem& problem) { return problem.display(); }),
+          "Correct the file; `rowlift validate` checks it without connecting."};
+}
+
+std::vector<TaskSpec> chosen_tasks(const TaskFile& file, const TaskChoice& choice,
+                                   Cancellation& cancellation) {
+  std::vector<TaskSpec> tasks = resolve_tasks(file.tasks, choice.select, cancellation);
+  apply_scope(tasks, choice.scope);
+  return tasks;
+}
+
+void refuse_choice_for_pipeline(const TaskChoice& choice) {
+  if (choice.is_default()) return;
+  throw Error(ErrorCode::usage, "--select, --from, --to, --full-reload and --shard are for tasks",
+              "Leave them out for a pipeline.");
+}
+
+int print_or_log(const std::string& subject, const Cancellation& cancellation,
+                 const std::function<std::string()>& work) {
+  std::string text;
+  try {
+    text = work();
+  } catch (const std::exception&) {
+    const Error error = current_error();
+    log::error(subject, error);
+    return exit_status(error, cancellation);
+  }
+  print(text);
+  return kSuccess;
+}
+
+int for_file(const FileOptions& files, Cancellation& cancellation,
+             const std::function<int(const TaskFile&, const std::vector<TaskSpec>&)>& for_tasks,
+             const std::function<std::string(const PipelineSpec&)>& for_pipeline) {
+  const TaskChoice& choice = files.choice;
+  const TaskFile file = read_task_file(files.paths.front(), files);
+  if (!file.problems.empty()) return kInvalid;
+  int status = kSuccess;
+  const int failure = print_or_log(file.name, cancellation, [&] {
+    if (file.pipeline) {
+      refuse_choice_for_pipeline(choice);
+      return for_pipeline(*file.pipeline);
+    }
+    status = for_tasks(file, chosen_tasks(file, choice, cancellation));
+    return std::string();
+  });
+  return graver(status, failure);
+}
+
+}  // namespace rowlift::app

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "commands.h"
+#include "config/task_file.h"
+#include "core/cancellation.h"
+
+namespace rowlift::app {
+
+// Also prints each of the file's problems and warnings on stderr.
+TaskFile read_task_file(const std::string& path, const FileOptions& files);
+Error error_of(const std::vector<Problem>& problems);
+
+// The chosen tasks of a valid file, with wildcards expanded and the scope applied. Throws Error.
+std::vector<TaskSpec> chosen_tasks(const TaskFile& file, const TaskChoice& choice,
+                                   Cancellation& cancellation);
+void refuse_choice_for_pipeline(const TaskChoice& choice);
+
+// Prints what `work` returns, or logs why it failed. Returns the exit status.
+int print_or_log(const std::string& subject, const Cancellation& cancellation,
+                 const std::function<std::string()>& work);
+
+// Runs the command for a file's kind, and returns the exit status.
+int for_file(const FileOptions& files, Cancellation& cancellation,
+             const std::function<int(const TaskFile&, const std::vector<TaskSpec>&)>& for_tasks,
+             const std::function<std::string(const PipelineSpec&)>& for_pipeline);
+
+}  // namespace rowlift::app
