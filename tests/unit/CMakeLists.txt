@@ -1,0 +1,12 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX /unit/kafka/)
+add_executable(unit_tests ${sources})
+target_link_libraries(unit_tests PRIVATE test_main fuzz_targets rowlift_verify rowlift_load
+  rowlift_mysql rowlift_postgres rowlift_sql PkgConfig::libpq PkgConfig::mysqlclient)
+target_link_libraries(unit_tests PRIVATE rowlift_clickhouse rowlift_binlog ZLIB::ZLIB)
+if(ROWLIFT_KAFKA)
+  target_sources(unit_tests PRIVATE kafka/decoder_test.cpp)
+  target_link_libraries(unit_tests PRIVATE rowlift_kafka)
+endif()
+target_precompile_headers(unit_tests PRIVATE <catch2/catch.hpp>)
+add_test(NAME unit COMMAND unit_tests)
