@@ -1,0 +1,158 @@
+"""The cases. One is named SCENARIO.SOURCE-DESTINATION, and any scenario runs in any direction."""
+
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from itertools import product
+
+from bench.databases import SERVER_VARIABLES, BenchError
+from bench.faults import BAD_VALUES, NO_FAULT, REFUSALS, Fault
+from bench.peers import PEERS
+from bench.tables import LINEITEM, WIDE, Table
+
+OWN_TOOLS = ("psql-pipe", "ready-file", "dump-replay", "hand-sql", "select-1", "insert")
+CONTENDERS = ("rowlift", *OWN_TOOLS, *PEERS)
+
+SCENARIOS = {
+    "full_refresh": "lineitem into an empty table",
+    "append": "lineitem into an empty table",
+    "incremental": "the first run, which reads everything",
+    "upsert": "10 % of the rows changed and 10 % new",
+    "historical_upsert": "10 % of the rows changed and 10 % new",
+    "idle": "an incremental run with nothing new",
+    "wide": "full_refresh of a tenth as many rows, each with 2 kB of text and JSON",
+    "no_infile": "full_refresh with the server's local_infile off",
+    "scale": "full_refresh of ten times the rows",
+    "latency": "full_refresh through a proxy that adds 20 ms to each round trip",
+    "parallel": "full_refresh with source.parallel",
+    "rejects": "append under on_row_error: skip, with 100 bad rows spread evenly",
+}
+
+# What fits in about 25 minutes on two cores, and whether the peers and the baseline take part.
+STANDARD = {
+    "full_refresh.postgres-postgres": True,
+    "full_refresh.mariadb-postgres": True,
+    "full_refresh.postgres-mariadb": True,
+    "full_refresh.mariadb-mariadb": True,
+    "full_refresh.postgres-mysql": False,
+    "append.postgres-postgres": False,
+    "append.mariadb-postgres": False,
+    "append.postgres-mariadb": False,
+    "append.mariadb-mariadb": False,
+    "incremental.mariadb-postgres": False,
+    "upsert.postgres-postgres": True,
+    "upsert.postgres-mariadb": False,
+    "historical_upsert.postgres-postgres": False,
+    "historical_upsert.mariadb-mariadb": False,
+    "idle.postgres-postgres": False,
+    "wide.postgres-postgres": True,
+    "no_infile.postgres-mysql": False,
+    "latency.postgres-postgres": False,
+    "parallel.postgres-postgres": False,
+    "rejects.postgres-postgres": False,
+    "rejects.postgres-mariadb": False,
+    "scale.postgres-postgres": False,
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One line of a case's table: a contender, perhaps under special conditions."""
+
+    contender: str
+    variant: str = ""
+    rows_factor: int = 1
+    parallel: int = 1
+    round_trip_ms: int | None = None  # Through the proxy, which costs something even at 0.
+    fault: Fault | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.contender}, {self.variant}" if self.variant else self.contender
+
+
+@dataclass(frozen=True)
+class Case:
+    scenario: str
+    source: str
+    target: str
+
+    @staticmethod
+    def named(name: str) -> "Case":
+        scenario, _, direction = name.partition(".")
+        return Case(scenario, *direction.split("-"))
+
+    @property
+    def name(self) -> str:
+        return f"{self.scenario}.{self.source}-{self.target}"
+
+    @property
+    def mode(self) -> str:
+        if self.scenario in ("append", "incremental", "upsert", "historical_upsert"):
+            return self.scenario
+        return {"idle": "incremental", "rejects": "append"}.get(self.scenario, "full_refresh")
+
+    @property
+    def table(self) -> Table:
+        return WIDE if self.scenario == "wide" else LINEITEM
+
+    @property
+    def exists(self) -> bool:
+        if self.scenario == "no_infile":
+            return self.target != "postgres"
+        return self.scenario != "parallel" or self.source == "postgres"
+
+    @property
+    def reference(self) -> str:
+        """The label of the entry that the others' times are divided by."""
+        if self.scenario in ("upsert", "historical_upsert"):
+            return "hand-sql"
+        special = {
+            "idle": "select-1",
+            "no_infile": "dump-replay",
+            "scale": "rowlift",
+            "parallel": "rowlift",
+            "rejects": "rowlift",
+            "latency": "rowlift, proxy at 0 ms",
+        }
+        both_postgres = self.source == self.target == "postgres"
+        return special.get(self.scenario, "psql-pipe" if both_postgres else "ready-file")
+
+    def entries(self, chosen: set[str] | None) -> list[Entry]:
+        """With no choice of contenders, peers take part where the standard set has them."""
+        entries = self._own_entries()
+        if chosen is not None or STANDARD.get(self.name, False):
+            # The baseline replays a file, so one source for each destination is enough.
+            if self.scenario in ("full_refresh", "append") and self.source == "postgres":
+                entries.append(Entry("insert"))
+            if self.scenario in ("full_refresh", "append", "wide", "upsert"):
+                entries += [Entry(peer) for peer in PEERS]
+        return [entry for entry in entries if chosen is None or entry.contender in chosen]
+
+    def _own_entries(self) -> list[Entry]:
+        rowlift = Entry("rowlift")
+        if self.scenario == "scale":
+            return [rowlift, replace(rowlift, variant="10 × the rows", rows_factor=10)]
+        if self.scenario == "parallel":
+            return [rowlift, *(Entry("rowlift", f"parallel {n}", parallel=n) for n in (2, 4))]
+        if self.scenario == "rejects":
+            return [Entry("rowlift", f.name, fault=f) for f in (NO_FAULT, BAD_VALUES, REFUSALS)]
+        if self.scenario == "latency":
+            return [Entry("rowlift", f"proxy at {ms} ms", round_trip_ms=ms) for ms in (0, 20)]
+        return [rowlift, Entry(self.reference)]
+
+
+def all_cases() -> list[Case]:
+    cases = (Case(*parts) for parts in product(SCENARIOS, SERVER_VARIABLES, SERVER_VARIABLES))
+    return [case for case in cases if case.exists]
+
+
+def select_cases(patterns: list[str]) -> list[Case]:
+    """A full name picks any case; a scenario or a wildcard picks among the standard ones."""
+    known = {case.name for case in all_cases()}
+    names: list[str] = []
+    for pattern in patterns or ["*"]:
+        matches = [n for n in STANDARD if fnmatchcase(n, pattern) or n.startswith(pattern + ".")]
+        if pattern not in known and not matches:
+            raise BenchError(f"no case matches '{pattern}'; see scripts/bench list")
+        names += matches or [pattern]
+    return [Case.named(name) for name in dict.fromkeys(names)]

@@ -1,0 +1,1 @@
+"""The benchmark of pipelines: a backlog of changes, and the lag at a steady rate."""

@@ -1,0 +1,119 @@
+"""Times kcat and rowlift on one and the same topic."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from bench.databases import BenchError, Database, output_of
+from bench.job import Invocation
+from bench.measure import measure
+from bench.pipelines.backlog import LIMIT_SECONDS, Drain
+from bench.pipelines.clickhouse import ClickHouse
+from bench.tables import LINEITEM, Column
+
+# A topic's format, and the write modes that it is drained in.
+CASES = {"raw": ("append",), "debezium": ("append", "upsert")}
+
+_TYPES = {"bigint": "int64", "integer": "int32", "date": "date"}
+_SOURCE = (
+    '{"version":"3.2.0.Final","connector":"postgresql","name":"shop","ts_ms":1710037800123,'
+    '"snapshot":"false","db":"shop","schema":"public","table":"lineitem","lsn":26371336}'
+)
+
+
+def _declared_type(column: Column) -> str:
+    if column.type.startswith("numeric"):
+        return column.type.replace("numeric", "decimal")
+    return _TYPES.get(column.type, "string")
+
+
+def _as_debezium_sends(column: Column) -> str:
+    if column.type.startswith("numeric"):
+        return f"encode(int4send((100 * {column.name})::int), 'base64') AS {column.name}"
+    if column.type == "date":
+        return f"{column.name} - '1970-01-01' AS {column.name}"
+    return column.name
+
+
+def _fill_topic(broker: str, topic: str, generator: Database, messages: int, folder: Path) -> int:
+    """Returns the mean size of a message. Raw ones are rows in JSON; the others are inserts."""
+    key = f"(SELECT row_to_json(k) FROM (SELECT {', '.join(LINEITEM.key)}) k)"
+    value = "row_to_json(t)"
+    if topic == "debezium":
+        fields = ", ".join(_as_debezium_sends(column) for column in LINEITEM.columns)
+        after = f"(SELECT row_to_json(a) FROM (SELECT {fields}) a)"
+        value = f"""'{{"before":null,"after":' || {after} || ',"source":{_SOURCE},"op":"c"}}'"""
+    rows = f"({LINEITEM.query(messages)}) t ({', '.join(LINEITEM.names)})"
+    file = folder / "messages"
+    generator.run(f"\\copy (SELECT {key}, {value} FROM {rows}) TO '{file}'")
+    size = file.stat().st_size // messages
+    with file.open("rb") as lines:
+        producer = ["kcat", "-P", "-b", broker, "-t", topic, "-K", "\t"]
+        if subprocess.run(producer, stdin=lines).returncode != 0:
+            raise BenchError("the topic could not be filled")
+    file.unlink()
+    return size
+
+
+class Topics:
+    """Makes the topics, and drains them into one database of ClickHouse."""
+
+    def __init__(self, program: Path, sink: ClickHouse, database: str, folder: Path) -> None:
+        self._broker = f"127.0.0.1:{urlsplit(os.environ['ROWLIFT_TEST_KAFKA']).port}"
+        self._program, self._sink, self._folder = str(program), sink, folder
+        self._target = f"{database}.messages"
+
+    def drain(
+        self, topic: str, generator: Database, messages: int, repeats: int
+    ) -> tuple[int, list[Drain]]:
+        """Returns the mean size of a message, and kcat's result before rowlift's."""
+        size = _fill_topic(self._broker, topic, generator, messages, self._folder)
+        modes = (None, *CASES[topic])
+        drains = [Drain(f"rowlift, {mode}" if mode else "kcat") for mode in modes]
+        # In turns, after one in which the broker's code is compiled.
+        measure(self._kcat(topic), self._folder, LIMIT_SECONDS)
+        for _ in range(repeats):
+            for mode, drain in zip(modes, drains, strict=True):
+                invocation = self._rowlift(topic, mode, messages) if mode else self._kcat(topic)
+                sample, output = measure(invocation, self._folder, LIMIT_SECONDS)
+                if sample.stopped:
+                    raise BenchError(f"{drain.contender} had not finished in {LIMIT_SECONDS} s")
+                drain.samples.append(sample)
+                invocation.review(output)
+                print(f"==> {drain.contender}: {sample.wall_seconds:.2f} s", file=sys.stderr)
+        return size, drains
+
+    def _kcat(self, topic: str) -> Invocation:
+        # By default it would wait half a second at the topic's end, to be sure of it.
+        command = f"exec kcat -C -b {self._broker} -t {topic} -e -q -X fetch.wait.max.ms=10"
+        return Invocation([["sh", "-c", command + " >/dev/null"]])
+
+    def _rowlift(self, topic: str, mode: str, messages: int) -> Invocation:
+        source = {"kind": "kafka", "uri": self._broker, "format": topic}
+        table: dict[str, object] = {"source": topic, "target": self._target, "writeMode": mode}
+        if topic == "debezium":
+            source["partitionedByPrimaryKey"] = "true"
+            table["columns"] = {column.name: _declared_type(column) for column in LINEITEM.columns}
+        if mode == "append":
+            table["onDelete"] = "skip"
+        else:
+            table["primaryKey"] = LINEITEM.key
+        sink = {"type": "clickhouse", "uri": self._sink.uri}
+        file = self._folder / "pipeline.yaml"
+        file.write_text(
+            json.dumps({"pipeline": "bench", "source": source, "sink": sink, "tables": [table]})
+        )
+
+        def review(_: str) -> str:
+            row = "cityHash64(payload)" if topic == "raw" else ", ".join(LINEITEM.key)
+            found = self._sink.run(f"SELECT count(), uniqExact({row}) FROM {self._target}")
+            if found.split() != [str(messages)] * 2:
+                raise BenchError(f"{self._target} holds {found} rows and keys, not {messages}")
+            output_of([self._program, "state", "reset", str(file)])
+            self._sink.run(f"DROP TABLE {self._target} SYNC")
+            return ""
+
+        return Invocation([[self._program, "run", "--until-caught-up", str(file)]], review=review)

@@ -1,0 +1,57 @@
+"""rowlift as a contender."""
+
+import json
+from functools import partial
+from pathlib import Path
+
+from bench.databases import BenchError, Database, Postgres
+from bench.job import Invocation, Job
+
+
+def _uri(database: Database) -> str:
+    if isinstance(database, Postgres):
+        return database.plain_uri()
+    return database.uri(database.engine) + "?ssl-mode=DISABLED"
+
+
+def _mode_keys(job: Job) -> dict[str, object]:
+    if job.fault and job.fault.count:
+        return {"on_row_error": "skip"}
+    if job.mode == "upsert":
+        return {"primary_key_columns": job.table.key}
+    if job.mode == "incremental":
+        return {"incremental_column": job.table.key[0]}
+    if job.mode == "historical_upsert":
+        return {
+            "natural_key_columns": job.table.key,
+            "tracked_columns": job.table.non_key_names,
+            "history_columns_mode": "custom",
+            "is_current_column": "is_current",
+            "effective_date_column": "valid_from",
+            "expired_date_column": "valid_to",
+        }
+    return {}
+
+
+def _review_report(job: Job, output: str) -> str:
+    report = json.loads(output)
+    for counter, expected in job.counters().items():
+        if report[counter] != expected:
+            raise BenchError(f"{counter} is {report[counter]}, not {expected}")
+    return str(report["write_path"] or "")
+
+
+def rowlift(program: Path, job: Job) -> Invocation:
+    source = {"table": job.table.name, "parallel": job.parallel}
+    if job.fault:
+        source = {"query": job.fault.query(job.table, job.dataset.rows)}
+    task = {
+        "load_mode": job.mode,
+        "source": {"uri": _uri(job.source), **source},
+        "destination": {"uri": _uri(job.target), "table": job.table.name},
+        **_mode_keys(job),
+    }
+    file = job.folder / "bench.yaml"
+    file.write_text(json.dumps(task, indent=2))
+    command = [str(program), "run", "--partial-ok", str(file)]
+    return Invocation([command], review=partial(_review_report, job))
