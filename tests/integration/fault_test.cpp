@@ -1,5 +1,4 @@
-// Whatever goes wrong, a load is whole or absent. scripts/faults gives the long form,
-// and
+// Whatever goes wrong, a load is whole or absent. scripts/faults gives the long form, and
 // --rng-seed N another slice of it.
 
 #include <csignal>
@@ -55,11 +54,14 @@ void break_connections(Harm harm, const Server& server, const std::string& load)
   FaultProxy before_source(box.source, harm);
   FaultProxy before_destination(box.destination, harm);
   Trial trial(box, load, before_source.uri());
-  Task task = trial.task().with("destination.uri", before_destination.uri());
-  if (harm == Harm::freeze) task = task.with("stall_timeout_seconds", "3");
+  const Task task = trial.task().with("destination.uri", before_destination.uri());
+  const Task harmed = harm == Harm::freeze ? task.with("stall_timeout_seconds", "1") : task;
   for (FaultProxy* proxy : {&before_destination, &before_source}) {
     CAPTURE(proxy == &before_source);
-    at_steps(trial, *proxy, [&] { return box.run(task); });
+    // The first run only counts the steps, and must not take a busy machine for a stall.
+    bool has_counted = false;
+    at_steps(trial, *proxy,
+             [&] { return box.run(std::exchange(has_counted, true) ? harmed : task); });
   }
 }
 
@@ -68,9 +70,22 @@ TEST_CASE("a connection is cut at a step of the protocol", "[faults][steps]") {
   break_connections(Harm::cut, server, load);
 }
 
-TEST_CASE("a connection freezes at a step of the protocol", "[faults][steps]") {
-  const std::string load = EACH(runs_long_form() ? trial_loads() : Strings{"upsert"});
-  break_connections(Harm::freeze, EACH(engines()), load);
+// Each engine has a case of its own, so that the long form waits in several lanes at once.
+void freeze_connections(const Server& server) {
+  break_connections(Harm::freeze, server,
+                    EACH(runs_long_form() ? trial_loads() : Strings{"upsert"}));
+}
+
+TEST_CASE("a connection to PostgreSQL freezes at a step of the protocol", "[faults][steps]") {
+  freeze_connections(postgres());
+}
+
+TEST_CASE("a connection to MariaDB freezes at a step of the protocol", "[faults][steps]") {
+  freeze_connections(mariadb());
+}
+
+TEST_CASE("a connection to MySQL freezes at a step of the protocol", "[faults][steps]") {
+  freeze_connections(mysql());
 }
 
 Outcome run_until_struck(Sandbox& box, const Task& task, FaultProxy& proxy,
