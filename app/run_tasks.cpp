@@ -52,7 +52,7 @@ std::vector<Report> attempt_group(const TaskGroup& group, Cancellation& cancella
 std::vector<Report> run_and_report(const TaskGroup& group, Cancellation& cancellation) {
   const TaskSpec& first = group.tasks.front();
   // Scheduling has used up the retries of a group whose server it could not reach.
-  Backoff backoff(first.name, group.unreachable ? 0 : first.retries, cancellation);
+  Backoff backoff(first.name, group.obstacle ? 0 : first.retries, cancellation);
   const int64_t started_at = timestamp_now();
   int64_t earlier_commits = 0;
   for (;;) {
@@ -207,9 +207,9 @@ void refuse_blind_retry(TaskGroup& group, const std::map<std::string, std::strin
     const auto found = statuses.find(task.name);
     if (task.load_mode != LoadMode::append || found == statuses.end() || found->second != "unknown")
       continue;
-    group.unreachable = Error(ErrorCode::commit_unknown,
-                              "the earlier run of " + task.name + " may have appended its rows",
-                              "Look at the table. If they are missing, run it with --select.");
+    group.obstacle = Error(ErrorCode::commit_unknown,
+                           "the earlier run of " + task.name + " may have appended its rows",
+                           "Look at the table. If they are missing, run it with --select.");
   }
 }
 
@@ -231,7 +231,7 @@ std::vector<TaskGroup> schedule_with_retries(const TaskFile& file, const TaskRun
     try {
       std::vector<TaskGroup> groups = groups_to_run(file, request, cancellation);
       const auto waits = [&](const TaskGroup& group) {
-        return group.unreachable && backoff.waits_after(*group.unreachable);
+        return group.obstacle && backoff.waits_after(*group.obstacle);
       };
       if (std::ranges::none_of(groups, waits)) return groups;
     } catch (const Error& error) {

@@ -6,7 +6,7 @@ if(ROWLIFT_KAFKA)
   find_path(RDKAFKA_INCLUDE_DIR librdkafka/rdkafka.h REQUIRED)
   find_package(simdjson 3 REQUIRED)
   rowlift_library(kafka PUBLIC rowlift_engine
-    PRIVATE rowlift_http simdjson::simdjson nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+    PRIVATE rowlift_http simdjson::simdjson nlohmann_json::nlohmann_json)
   target_include_directories(rowlift_kafka SYSTEM PRIVATE ${RDKAFKA_INCLUDE_DIR})
   target_link_libraries(rowlift_registry PRIVATE rowlift_kafka)
   target_compile_definitions(rowlift_registry PRIVATE ROWLIFT_KAFKA)

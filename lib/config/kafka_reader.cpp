@@ -181,7 +181,7 @@ BrokerSasl KafkaReader::read_sasl(const Endpoint& source) {
                   .password = settings_.text(key).value_or(source.password.value_or(""))};
   with_value("source.kafka.sasl.mechanism", [&](const Value& mechanism) {
     for (const char* known : {"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"}) {
-      if (lower_case(known) == lower_case(mechanism.text)) sasl.mechanism = known;
+      if (same_ignoring_case(known, mechanism.text)) sasl.mechanism = known;
     }
     if (!sasl.mechanism.empty()) return;
     refuse("has the unknown value" + mechanism.quoted(),
@@ -239,7 +239,7 @@ std::vector<MessageColumn> KafkaReader::read_fields(const Node& map) {
     const Node& key = map.children[at];
     const Value name = values_.read({.name = "a column's name"}, key.at, key);
     const auto is_same = [&](const MessageColumn& other) {
-      return lower_case(other.name) == lower_case(name.text);
+      return same_ignoring_case(other.name, name.text);
     };
     if (name.state == Value::State::blank) {
       problems_.add(key.at, "a column has no name", "name it");

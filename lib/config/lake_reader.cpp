@@ -21,10 +21,10 @@ PartitionRule parse_rule(std::string_view text) {
   if (!text.ends_with(')')) refuse(entry + "which is not a transform of a column", hint);
   text.remove_suffix(1);
   std::string_view inside = cut_after(text, '(');
-  std::string transform = lower_case(config::trim(text));
+  std::string transform = to_lower(trim(text));
   if (transform == "bucket" || transform == "truncate") {
     const std::string_view column = cut_after(inside, ',');
-    const int64_t width = parse_integer(config::trim(inside)).value_or(0);
+    const int64_t width = parse_integer(trim(inside)).value_or(0);
     if (width < 1 || width > std::numeric_limits<int32_t>::max()) {
       refuse(entry + "whose first argument is not a number from 1 to 2147483647", hint);
     }
@@ -33,8 +33,8 @@ PartitionRule parse_rule(std::string_view text) {
   } else if (std::ranges::count(kPlain, transform) == 0) {
     refuse(entry + "whose transform is unknown", hint);
   }
-  if (config::trim(inside).empty()) refuse(entry + "which names no column", hint);
-  return {transform, std::string(config::trim(inside))};
+  if (trim(inside).empty()) refuse(entry + "which names no column", hint);
+  return {transform, std::string(trim(inside))};
 }
 
 }  // namespace
@@ -143,7 +143,7 @@ std::vector<PartitionRule> LakeReader::read_partitioning(const Settings& table,
   std::vector<PartitionRule> rules;
   try {
     for (const std::string& entry : list->names) {
-      const PartitionRule rule = parse_rule(config::trim(entry));
+      const PartitionRule rule = parse_rule(trim(entry));
       if (std::ranges::count(rules, rule) > 0) refuse("lists an entry twice", "remove one");
       rules.push_back(rule);
     }

@@ -106,7 +106,7 @@ void PipelineReader::read_reader_names() {
       stable_hash(spec_.name + "\n" + sink + "\n" + settings_.text("sink.namespace").value_or(""));
   // The upper half of the range, which the ids of real replicas rarely reach.
   spec_.server_id = static_cast<uint32_t>(hash) | 1U << 31;
-  std::string readable = lower_case(spec_.name).substr(0, 40);
+  std::string readable = to_lower(spec_.name).substr(0, 40);
   std::ranges::replace_if(readable, std::not_fn(suits_slot_name), '_');
   spec_.slot_name = "rowlift_" + readable + "_" + std::to_string(hash >> 32);
 

@@ -154,7 +154,7 @@ std::string single_statement(std::string_view sql, const char* if_several) {
 }
 
 std::string condition(std::string_view sql) {
-  if (lower_case(sql).starts_with("where ")) {
+  if (to_lower(sql).starts_with("where ")) {
     refuse("starts with the word WHERE", "write the condition alone");
   }
   std::string text = single_statement(sql);
@@ -178,7 +178,7 @@ std::vector<size_t> find_watermark_places(std::string_view sql) {
 bool may_end_transaction(std::string_view sql, bool ddl_commits) {
   std::vector<std::string> words;
   for (const std::string_view token : tokens_of(sql, likely_syntax(sql)))
-    words.push_back(lower_case(token));
+    words.push_back(to_lower(token));
   words.resize(std::max<size_t>(words.size(), 2));
   const auto starts_with = [&](std::initializer_list<std::string_view> verbs) {
     return std::ranges::find(verbs, words[0]) != verbs.end();

@@ -90,7 +90,7 @@ void TaskReader::read_selection() {
   with_value("source.query_file", [&](const Value& path) {
     const std::string sql = read_named_file(path);
     if (const size_t at = find_invalid_utf8(sql); at != std::string::npos) {
-      const size_t line = split(std::string_view(sql).substr(0, at), '\n').size();
+      const auto line = std::ranges::count(std::string_view(sql).substr(0, at), '\n') + 1;
       refuse("is not valid UTF-8 on line " + std::to_string(line), "save that file as UTF-8");
     }
     const Expansion expansion = values_.expand(settings_.key("source.query_file"), path.at, sql);

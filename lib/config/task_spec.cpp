@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "config/words.h"
+#include "core/text.h"
 
 namespace rowlift {
 namespace {
@@ -59,7 +59,7 @@ TaskSpec for_table(TaskSpec spec, const std::string& name) {
 }
 
 bool matches_pattern(std::string_view pattern, std::string_view name) {
-  const std::vector<std::string_view> parts = config::split(pattern, '*');
+  const std::vector<std::string_view> parts = split(pattern, '*');
   if (parts.size() <= 1) return pattern == name;
   if (!name.starts_with(parts.front())) return false;
   name.remove_prefix(parts.front().size());

@@ -45,7 +45,7 @@ UriParts split_uri(std::string_view uri) {
 }
 
 bool holds_password(std::string_view parameter) {
-  return lower_case(parameter).starts_with(kPasswordParameter);
+  return to_lower(parameter).starts_with(kPasswordParameter);
 }
 
 std::string percent_encode(std::string_view text) {
@@ -138,7 +138,7 @@ std::string join_uri(const Expansion& expansion) {
 std::optional<std::string> scheme_of(std::string_view uri) {
   const size_t end = uri.find("://");
   if (end == npos || !is_letter(uri[0])) return {};
-  const std::string scheme = lower_case(uri.substr(0, end));
+  const std::string scheme = to_lower(uri.substr(0, end));
   const auto fits = [](char c) { return is_word_character(c) || is_one_of(c, "+-."); };
   if (!std::all_of(scheme.begin(), scheme.end(), fits)) return {};
   return scheme;

@@ -42,7 +42,7 @@ bool may_be_secret(const Key& key, const Expansion& expansion, size_t index) {
 }
 
 std::string parse_boolean(const Value& value) {
-  const std::string word = lower_case(value.text);
+  const std::string word = to_lower(value.text);
   if (word == "true" || word == "yes" || word == "on") return "true";
   if (word == "false" || word == "no" || word == "off") return "false";
   refuse("has the invalid value" + value.quoted(), "use true or false");
@@ -144,7 +144,7 @@ void ValueReader::read_scalar(const Key& key, const Node& node, Value& value) co
   value.quotable = key.type != KeyType::secret && key.type != KeyType::uri &&
                    !expansion.has_variables() && is_quotable(value.text);
 
-  if (value.text.empty() || (key.nullable && lower_case(value.text) == "null")) {
+  if (value.text.empty() || (key.nullable && to_lower(value.text) == "null")) {
     value.state = Value::State::blank;
   } else if (key.type == KeyType::boolean) {
     value.text = parse_boolean(value);
@@ -241,7 +241,7 @@ void ValueReader::read_sql_map(const Key& key, const Node& node, Value& value) c
     const std::optional<std::string> name = read_name(key, left, value);
     const std::optional<std::string> sql = read_sql(key, node.children[i + 1], value);
     if (!name || !sql) continue;
-    if (seen.insert(lower_case(*name)).second) {
+    if (seen.insert(to_lower(*name)).second) {
       value.expressions.push_back({*name, *sql});
     } else {
       problems_.add(left.at, std::string(key.name) + " has " + describe_name(left) + " twice",

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/text.h"
+
 namespace rowlift::config {
 
 inline constexpr size_t npos = std::string_view::npos;
@@ -15,10 +17,6 @@ inline bool is_letter(char c) { return is_lower(c) || (c >= 'A' && c <= 'Z'); }
 inline bool is_word_character(char c) { return is_letter(c) || is_digit(c) || c == '_'; }
 inline bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 inline bool is_one_of(char c, std::string_view set) { return set.find(c) != set.npos; }
-
-std::string lower_case(std::string_view text);
-std::string_view trim(std::string_view text);
-std::vector<std::string_view> split(std::string_view text, char separator);
 
 // "a, b or c"
 std::string alternatives(const std::vector<std::string_view>& names);

@@ -106,7 +106,7 @@ class TreeBuilder : public YAML::EventHandler {
   // A value that was left out is marked at the next token, which may be a key such as `nullable`.
   bool spells_null(const YAML::Mark& mark) const {
     const std::string_view rest = text_.substr(std::min<size_t>(mark.pos, text_.size()));
-    const std::string word = lower_case(rest.substr(0, rest.find_first_of(" \t\n,]}")));
+    const std::string word = to_lower(rest.substr(0, rest.find_first_of(" \t\n,]}")));
     return word == "null" || word == "~";
   }
 
@@ -188,8 +188,9 @@ std::string syntax_hint(std::string_view cause, std::string_view line, std::stri
 void report_syntax_error(const YAML::Exception& error, std::string_view text, Problems& problems) {
   // What follows a colon in yaml-cpp's messages is text from the file, perhaps from a password.
   const std::string cause = error.msg.substr(0, error.msg.find(':'));
-  const std::vector<std::string_view> lines =
+  std::vector<std::string_view> lines =
       split(text.substr(0, text.find_last_not_of('\n') + 1), '\n');
+  if (lines.empty()) lines.emplace_back();
   const int line = std::clamp(error.mark.line, 0, static_cast<int>(lines.size()) - 1);
   const int column =
       line == error.mark.line ? error.mark.column : static_cast<int>(lines[line].size());

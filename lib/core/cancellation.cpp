@@ -1,6 +1,7 @@
 #include "core/cancellation.h"
 
 #include <string>
+#include <thread>
 
 #include "core/error.h"
 
@@ -26,6 +27,13 @@ void Cancellation::throw_if_requested() const {
   if (signal_ == 0) return;
   throw Error(ErrorCode::interrupted, "stopped by signal " + std::to_string(signal_),
               "Nothing was committed. Run the task again.");
+}
+
+void Cancellation::sleep_for(std::chrono::milliseconds length) const {
+  const auto end = std::chrono::steady_clock::now() + length;
+  while (std::chrono::steady_clock::now() < end && signal_ == 0) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
 }
 
 }  // namespace rowlift

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <functional>
 #include <list>
 #include <mutex>
@@ -31,6 +32,8 @@ class Cancellation {
 
   int signal() const { return signal_; }  // Zero until requested.
   void throw_if_requested() const;
+  // Ends early on a request.
+  void sleep_for(std::chrono::milliseconds length) const;
 
  private:
   std::atomic<int> signal_ = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -66,5 +67,16 @@ class Error : public std::runtime_error {
   ErrorCode code_;
   std::string hint_;
 };
+
+// The message of the Error that `work` throws, if it does.
+template <typename Work>
+std::optional<std::string> complaint_of(Work work) {
+  try {
+    work();
+    return {};
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
 
 }  // namespace rowlift

@@ -1,10 +1,9 @@
 #include "iceberg/formats.h"
 
-#include <dlfcn.h>
-
 #include <filesystem>
 
 #include "core/error.h"
+#include "core/shared_library.h"
 
 namespace rowlift::iceberg {
 namespace {
@@ -23,14 +22,12 @@ std::filesystem::path find_library() {
 }
 
 const Formats& load_library() {
-  void* library = dlopen(find_library().c_str(), RTLD_LAZY | RTLD_LOCAL);
-  void* entry = library != nullptr ? dlsym(library, "rowlift_formats_1") : nullptr;
-  if (entry == nullptr) {
-    throw Error(ErrorCode::io_error, std::string("cannot load Iceberg's library: ") + dlerror(),
-                "It needs Apache Arrow and Apache Avro, and must come from this program's build; "
-                "scripts/build sees to all three.");
-  }
-  return *reinterpret_cast<decltype(&rowlift_formats_1)>(entry)();
+  const SharedLibrary library(find_library(), "Iceberg's library",
+                              "It needs Apache Arrow and Apache Avro, and must come from this "
+                              "program's build; scripts/build sees to all three.");
+  decltype(&rowlift_formats_1) entry = nullptr;
+  library.find("rowlift_formats_1", entry);
+  return *entry();
 }
 
 }  // namespace

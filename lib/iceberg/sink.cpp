@@ -109,12 +109,7 @@ class Sink final : public ChangeSink {
 }  // namespace
 
 std::optional<std::string> check_uri(const Endpoint& endpoint) {
-  try {
-    Address::parse(endpoint.uri);
-    return {};
-  } catch (const Error& error) {
-    return error.what();
-  }
+  return complaint_of([&] { Address::parse(endpoint.uri); });
 }
 
 std::unique_ptr<ChangeSink> connect_sink(const SinkOptions& options) {

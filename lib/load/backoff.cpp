@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <random>
-#include <thread>
 
 #include "report/log.h"
 
@@ -21,10 +20,7 @@ bool Backoff::waits_after(const Error& error) {
   failures_.push_back("attempt " + std::to_string(failed + 1) + " failed: " + error.what());
   log::info(subject_ + ": " + failures_.back() + "; trying again in " +
             std::to_string(pause.count()) + " ms");
-  const auto end = std::chrono::steady_clock::now() + pause;
-  while (std::chrono::steady_clock::now() < end && cancellation_.signal() == 0) {
-    std::this_thread::sleep_for(20ms);
-  }
+  cancellation_.sleep_for(pause);
   return true;
 }
 

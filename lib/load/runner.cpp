@@ -133,7 +133,7 @@ void run_group(const TaskGroup& group, Cancellation& cancellation, std::vector<R
   for (size_t at = 0; at < reports.size(); ++at) {
     if (group.tasks[at].incremental_column) reports[at].watermark.emplace();
   }
-  if (group.unreachable) throw Error(*group.unreachable);
+  if (group.obstacle) throw Error(*group.obstacle);
   try {
     GroupRun(group, reports, culprit).run(cancellation, true);
   } catch (const RowsMustTravel&) {

@@ -160,7 +160,7 @@ std::vector<TaskGroup> schedule(const std::vector<TaskSpec>& tasks, Cancellation
     for (const size_t at : task_order) {
       if (leaders[at] != leader) continue;
       group.tasks.push_back(tasks[at]);
-      if (unreachable.contains(at)) group.unreachable = unreachable.at(at);
+      if (unreachable.contains(at)) group.obstacle = unreachable.at(at);
     }
     for (const size_t first : between[leader])
       group.after.push_back(

@@ -11,10 +11,11 @@ namespace rowlift {
 
 // One task, or several whose tables foreign keys link: they share a snapshot and a transaction.
 struct TaskGroup {
-  std::vector<TaskSpec> tasks;       // Parents first.
-  bool is_circular = false;          // No order puts every parent first.
-  std::vector<size_t> after;         // The earlier groups that must succeed first.
-  std::optional<Error> unreachable;  // Why a server could not be asked for its foreign keys.
+  std::vector<TaskSpec> tasks;  // Parents first.
+  bool is_circular = false;     // No order puts every parent first.
+  std::vector<size_t> after;    // The earlier groups that must succeed first.
+  // Why it must fail unrun, as when a server could not be asked for its foreign keys.
+  std::optional<Error> obstacle;
 };
 
 // Groups the tasks, in an order that suits the foreign keys of both sides and depends_on, and else

@@ -83,12 +83,7 @@ Address Address::parse(const std::string& uri) {
 }
 
 std::optional<std::string> check_uri(const Endpoint& endpoint) {
-  try {
-    Address::parse(endpoint.uri);
-    return {};
-  } catch (const Error& error) {
-    return error.what();
-  }
+  return complaint_of([&] { Address::parse(endpoint.uri); });
 }
 
 }  // namespace rowlift::mysql

@@ -1,7 +1,6 @@
 #include "pipeline/runner.h"
 
 #include <algorithm>
-#include <thread>
 
 #include "engine/superseded.h"
 #include "pipeline/follower.h"
@@ -12,7 +11,6 @@ namespace rowlift {
 namespace {
 
 using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::milliseconds kFirstPause = 100ms;
 constexpr std::chrono::milliseconds kLongestPause = 30s;
@@ -86,8 +84,7 @@ class Runner {
     const auto length = std::min(kFirstPause * (1 << std::min(failures, 10)), kLongestPause);
     log::warning(spec_.name + ": " + error.what() + "; connecting again in " +
                  std::to_string(length.count()) + " ms");
-    const Clock::time_point end = Clock::now() + length;
-    while (Clock::now() < end && signals_.signal() == 0) std::this_thread::sleep_for(50ms);
+    signals_.sleep_for(length);
   }
 
   void warn(const std::string& warning) {
