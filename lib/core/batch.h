@@ -46,6 +46,10 @@ class Column {
   Buffer& buffer() { return bytes_; }
   void end_bytes() { add(static_cast<int64_t>(bytes_.size()), 0); }
 
+  // These append every row of another column.
+  void add_all_numbers(const Column& other, int64_t shift);
+  void add_all_bytes(const Column& other);
+
   void clear() {
     size_ = 0;
     has_nulls_ = false;
@@ -55,13 +59,11 @@ class Column {
  private:
   void add(int64_t cell, uint8_t null) {
     const size_t row = size_++;
-    if (row == nulls_.size()) {
-      nulls_.resize(row * 2 + 16);
-      cells_.resize(nulls_.size() + 1);
-    }
+    if (row == nulls_.size()) grow(row);
     cells_[row + 1] = cell;
     nulls_[row] = null;
   }
+  [[gnu::cold, gnu::noinline]] void grow(size_t rows);
 
   std::vector<int64_t> cells_;  // After a leading zero.
   std::vector<uint8_t> nulls_;

@@ -63,7 +63,9 @@ class Buffer {
     void operator()(char* bytes) const { std::free(bytes); }
   };
 
-  void grow(size_t count) { resize_storage(std::max({size_ + count, capacity_ * 2, size_t{64}})); }
+  [[gnu::cold, gnu::noinline]] void grow(size_t count) {
+    resize_storage(std::max({size_ + count, capacity_ * 2, size_t{64}}));
+  }
 
   void resize_storage(size_t capacity) {
     char* old = data_.release();

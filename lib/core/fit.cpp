@@ -152,6 +152,17 @@ bool text_fits(const Column& column, const Type& to) {
          every(column, [&](size_t row) { return is_within(column.bytes(row).size(), limit); });
 }
 
+bool decimals_fit(const Column& column, Type from, const Type& to) {
+  from.allows_non_finite = false;
+  const bool has_digits = holds_every(from, to);
+  return every(column, [&](size_t row) {
+    if (!is_finite_decimal(column.bytes(row))) return false;
+    if (has_digits) return true;
+    const DecimalParts parts(column.bytes(row));
+    return !needs_rounding(parts, to) && has_room(parts, to);
+  });
+}
+
 bool json_fits(const Column& column, const Type& from, const Type& to) {
   if (from.json == JsonStorage::verbatim) return false;
   if (!to.allows_nul && column.all_bytes().find("\\u0000") != std::string_view::npos) return false;
@@ -217,12 +228,7 @@ bool fits_unchanged(const Column& column, const Type& from, const Type& to) {
       return every(column, [&](size_t row) {
         return in_range(column.number(row), to) && (unit == 1 || column.number(row) % unit == 0);
       });
-    case Kind::decimal:
-      return every(column, [&](size_t row) {
-        const DecimalParts parts(column.bytes(row));
-        return is_finite_decimal(column.bytes(row)) && !needs_rounding(parts, to) &&
-               has_room(parts, to);
-      });
+    case Kind::decimal: return decimals_fit(column, from, to);
     case Kind::binary:
       return !to.fixed_length && is_within(column.all_bytes().size(), to.max_length);
     case Kind::json: return json_fits(column, from, to);

@@ -51,13 +51,10 @@ Number number_at(std::string_view bytes) {
 }  // namespace
 
 void store(const FieldType& type, const Column& values, Column& stored) {
-  const auto shifted = [&](int64_t by) {
-    store_each(values, stored, [&](size_t row) { stored.add_number(values.number(row) + by); });
-  };
   switch (type.primitive) {
-    case Primitive::date: return shifted(kDaysFrom1970);
+    case Primitive::date: return stored.add_all_numbers(values, kDaysFrom1970);
     case Primitive::timestamp:
-    case Primitive::timestamp_tz: return shifted(kDaysFrom1970 * kDay);
+    case Primitive::timestamp_tz: return stored.add_all_numbers(values, kDaysFrom1970 * kDay);
     case Primitive::decimal:
       if (type.is_number()) {
         return store_each(values, stored, [&](size_t row) {
@@ -76,8 +73,7 @@ void store(const FieldType& type, const Column& values, Column& stored) {
         stored.end_bytes();
       });
     default:
-      if (type.is_number()) return shifted(0);
-      return store_each(values, stored, [&](size_t row) { stored.add_bytes(values.bytes(row)); });
+      return type.is_number() ? stored.add_all_numbers(values, 0) : stored.add_all_bytes(values);
   }
 }
 
