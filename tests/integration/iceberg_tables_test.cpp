@@ -43,7 +43,9 @@ TEST_CASE("the shortest file and the example both run into Iceberg", "[iceberg][
   CHECK_THAT(box.rowlift({"plan", file}), Exits(0, {"USING iceberg", "decimal("}));
   CHECK_THAT(box.rowlift({"run", "--until-caught-up", file}), Streams("snapshot 3"));
   box.source.run("UPDATE orders SET status = 'paid' WHERE id = 3; DELETE FROM orders WHERE id = 1");
-  CHECK_THAT(box.rowlift({"run", "--until-caught-up", file}), Streams("updated 1, deleted 1"));
+  const Outcome quiet = box.rowlift({"run", "--quiet", "--until-caught-up", file});
+  CHECK_THAT(quiet, Streams("updated 1, deleted 1"));
+  CHECK(quiet.err.empty());
   CHECK(box.in_sink("SELECT id, status FROM orders_log ORDER BY ALL") ==
         "1|shipped; 1|shipped; 2|paid; 3|open; 3|paid");
 }

@@ -70,7 +70,7 @@ struct S3Lifetime {
 
   ~S3Lifetime() {
     usual_keys.reset();
-    arrow::fs::EnsureS3Finalized().Warn();
+    if (const arrow::Status status = arrow::fs::EnsureS3Finalized(); !status.ok()) status.Warn();
   }
 
   static S3Lifetime& of_this_thread() {
