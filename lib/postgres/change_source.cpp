@@ -4,8 +4,8 @@
 
 #include "core/text.h"
 #include "postgres/change_stream.h"
-#include "postgres/copy_reader.h"
 #include "postgres/replication_setup.h"
+#include "postgres/striped_reader.h"
 
 namespace rowlift::postgres {
 namespace {
@@ -22,9 +22,7 @@ class SlotSnapshot final : public Snapshot {
     ReplicationLink link(options.connect);
     const ReplicationLink::ExportedSnapshot exported = link.export_snapshot();
     lsn_ = exported.lsn;
-    connection_.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;" +
-                    connection_.pinned_settings() + "SET TRANSACTION SNAPSHOT " +
-                    dialect_.string(exported.name));
+    connection_.run(begin_in(exported.name));
     for (const TableRequest& table : tables) {
       hold(table.name);
       tables_.push_back(PublishedTable::read(connection_, catalog_, table.name,
@@ -46,12 +44,54 @@ class SlotSnapshot final : public Snapshot {
       types.push_back(column.type);
       expressions.push_back(codec_of(column.type) ? name : dialect_.as_text(column.type, name));
     }
-    return std::make_unique<CopyReader>(
-        connection_, "SELECT " + join(expressions) + " FROM " + dialect_.table(tables_[table].name),
-        std::move(types), ReadRequest{.batch_rows = 8192});
+    const TableName& name = tables_[table].name;
+    const std::string select = "SELECT " + join(expressions) + " FROM " + dialect_.table(name);
+    const int64_t pages = pages_to_stripe(name);
+    if (auto second = pages >= kLeastStripedPages ? second_connection(name) : nullptr) {
+      return std::make_unique<StripedReader>(connection_, std::move(second), select, types, pages);
+    }
+    return std::make_unique<CopyReader>(connection_, select, types,
+                                        ReadRequest{.batch_rows = kSnapshotBatchRows});
   }
 
  private:
+  static constexpr int64_t kLeastStripedPages = 8 * StripedReader::kStripePages;
+
+  std::string begin_in(const std::string& snapshot) const {
+    return "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;" + connection_.pinned_settings() +
+           "SET TRANSACTION SNAPSHOT " + dialect_.string(snapshot) + ";";
+  }
+
+  // Zero unless the server can read a range of the table's pages without the rest.
+  int64_t pages_to_stripe(const TableName& name) {
+    if (PQserverVersion(connection_.handle()) < kScansPageRanges) return 0;
+    return parse_integer(
+               connection_
+                   .first_value("SELECT pg_relation_size(oid) / current_setting('block_size')::int "
+                                "FROM pg_class "
+                                "WHERE relkind = 'r' AND NOT relhassubclass AND "
+                                "current_setting('enable_tidscan')::bool "
+                                "AND relam = (SELECT oid FROM pg_am WHERE amname = 'heap') "
+                                "AND has_table_privilege(oid, 'SELECT') AND oid = " +
+                                catalog_.oid_of(name))
+                   .value_or(""))
+        .value_or(0);
+  }
+
+  // Null if the server has none to spare. It must not queue for its lock: an ALTER TABLE ahead of
+  // it would be waiting for the first connection.
+  std::unique_ptr<Connection> second_connection(const TableName& name) {
+    const std::string snapshot = connection_.first_value("SELECT pg_export_snapshot()").value();
+    try {
+      auto second = std::make_unique<Connection>(connection_.options(), sql::Role::source);
+      second->run(begin_in(snapshot) + "LOCK TABLE " + dialect_.table(name) +
+                  " IN ACCESS SHARE MODE NOWAIT");
+      return second;
+    } catch (const Error&) {
+      return nullptr;
+    }
+  }
+
   // A table that was rewritten since the snapshot began would look empty in it.
   void hold(const TableName& name) {
     const std::string oid = catalog_.oid_of(name);

@@ -127,9 +127,13 @@ Connection::Connection(const ConnectOptions& options, sql::Role role)
       subscription_(*options.cancellation, [this](bool cut) { interrupt(cut); }) {}
 
 std::vector<Result> Connection::run(const std::string& statements) {
+  send(statements);
+  return finish();
+}
+
+void Connection::send(const std::string& statements) {
   options_.cancellation->throw_if_requested();
   if (PQsendQuery(handle(), statements.c_str()) == 0) fail_link();
-  return finish();
 }
 
 std::vector<Result> Connection::finish() {

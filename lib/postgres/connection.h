@@ -38,6 +38,8 @@ class Connection final : public sql::Session {
 
   // Sends statements together and returns the result of each. Stops at one that starts a COPY.
   std::vector<Result> run(const std::string& statements);
+  // The first half of run().
+  void send(const std::string& statements);
   // Collects the results that are still to come, and throws if one is an error.
   std::vector<Result> finish();
 

@@ -5,7 +5,7 @@
 #include "core/calendar.h"
 #include "core/text.h"
 #include "postgres/catalog.h"
-#include "postgres/copy_reader.h"
+#include "postgres/striped_reader.h"
 #include "sql/sql_source.h"
 
 namespace rowlift::postgres {
@@ -158,9 +158,8 @@ class PostgresSource final : public sql::SqlSource {
   void note_table(const TextRow& table, const sql::Rows& columns, const sql::Rows& indexes) {
     info_.table_id = info_.database_id + "/" + cell(table, 0);
     const bool stores_rows = (cell(table, 1) == "r" || cell(table, 1) == "m") && !flag(table, 2);
-    constexpr int kScansRanges = 140000;
     info_.splits_reads = stores_rows && connection_.flavor().full_catalog &&
-                         PQserverVersion(connection_.handle()) >= kScansRanges;
+                         PQserverVersion(connection_.handle()) >= kScansPageRanges;
     // Neither a key nor NOT NULL binds the children of an inheritance parent or a foreign table.
     if (!stores_rows && cell(table, 1) != "p") return;
     std::map<int64_t, std::string> names;
