@@ -8,6 +8,9 @@ if(ROWLIFT_KAFKA)
   rowlift_library(kafka PUBLIC rowlift_engine
     PRIVATE rowlift_http simdjson::simdjson nlohmann_json::nlohmann_json)
   target_include_directories(rowlift_kafka SYSTEM PRIVATE ${RDKAFKA_INCLUDE_DIR})
+  # Otherwise simdjson checks its own state at every value.
+  set_source_files_properties(kafka/json_reader.cpp PROPERTIES
+    COMPILE_DEFINITIONS $<$<CONFIG:Release>:NDEBUG>)
   target_link_libraries(rowlift_registry PRIVATE rowlift_kafka)
   target_compile_definitions(rowlift_registry PRIVATE ROWLIFT_KAFKA)
 endif()

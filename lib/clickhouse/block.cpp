@@ -213,10 +213,18 @@ void Block::add_column(const ColumnInfo& column) {
 }
 
 void Block::clear() {
+  empty([](Buffer& buffer) { buffer.clear(); });
+}
+
+void Block::reuse() {
+  empty([](Buffer& buffer) { buffer.truncate(0); });
+}
+
+void Block::empty(void (*empty_buffer)(Buffer&)) {
   for (auto* fields : {&fields_, &version_}) {
     for (Field& field : *fields) {
-      field.nulls.clear();
-      field.values.clear();
+      empty_buffer(field.nulls);
+      empty_buffer(field.values);
     }
   }
   rows_ = bytes_ = 0;

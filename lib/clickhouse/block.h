@@ -27,6 +27,8 @@ class Block {
   // Of a nullable column, which is NULL in the rows so far.
   void add_column(const ColumnInfo& column);
   void clear();
+  // As clear(), but it keeps its memory for the next rows.
+  void reuse();
 
   size_t rows() const { return rows_; }
   size_t bytes() const { return bytes_; }
@@ -44,6 +46,8 @@ class Block {
     Buffer nulls;
     Buffer values;
   };
+
+  void empty(void (*empty_buffer)(Buffer&));
 
   std::vector<Field> fields_;
   std::vector<Field> version_;  // None, or the sequence and the deletion flag.

@@ -11,6 +11,9 @@ class Sink final : public ChangeSink {
  public:
   explicit Sink(const ConnectOptions& options) : session_(options) {}
 
+  // Each commit makes a part, and the server spends as much on merging small ones as on inserting.
+  CommitPace pace() const override { return {.bytes = size_t{64} << 20}; }
+
   TableInfo describe(const TableName& name) override {
     return session_.catalog.describe(qualified(name)).info;
   }

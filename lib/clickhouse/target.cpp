@@ -194,7 +194,8 @@ void TableTarget::send_block(const std::string& token) {
   session_.client.insert(
       "INSERT INTO " + identifier(stage_.value_or(name_)) + " (" + columns + ") FORMAT Native",
       block_.pieces(), token);
-  block_.clear();
+  // Several targets would each keep the memory of their largest block.
+  session_.targets.size() == 1 ? block_.reuse() : block_.clear();
 }
 
 }  // namespace rowlift::clickhouse
