@@ -120,7 +120,7 @@ void adopt_rows(Session& session, const Dialect& dialect, const Layout& layout,
 
 Stage::Changes add_versions(Staging& stage, const std::string& instant) {
   const Versions versions(stage.dialect, stage.layout);
-  const bool has_rows = stage.session.has_row(stage.table);
+  const bool has_rows = stage.may_meet_rows();
   const HistoryLayout& history = stage.layout.history.value();
   if (history.dated_by) {
     stage.reject_where(stage.staged + " s WHERE " + stage.live + " AND " +

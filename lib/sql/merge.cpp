@@ -130,7 +130,7 @@ int64_t insert_all(Staging& stage) { return insert_rows(stage, ""); }
 
 Changes merge(Staging& stage) {
   // Besides being quicker, this keeps a planner from rescanning a table that it believes empty.
-  if (!stage.session.has_row(stage.table)) return {.inserted = insert_all(stage)};
+  if (!stage.may_meet_rows()) return {.inserted = insert_all(stage)};
   stage.drop_unchanged("TRUE", updated_columns(stage));
   const std::string is_new =
       " AND NOT EXISTS (SELECT 1 FROM " + stage.table + " d WHERE " + stage.same_key() + ")";

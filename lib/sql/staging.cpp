@@ -95,6 +95,23 @@ void Staging::retire(const std::string& helper) {
   drop_table(helper);
 }
 
+// Serial keys, and the portions of a first load, arrive beyond the stored ones. One look at the
+// index then saves two lookups for each row.
+bool Staging::may_meet_rows() const {
+  if (!session.has_row(table)) return false;
+  if (key.size() != 1 || !join().table_has_index) return true;
+  const Type& type = layout.columns[layout.key.front()].type;
+  if (type.kind != Kind::integer) return true;
+  const std::string id = dialect.name(key.front());
+  const TextRow range =
+      session.query("SELECT MIN(" + id + "), MAX(" + id + ") FROM " + staged).at(0);
+  if (!range[0]) return true;
+  // With LIMIT 1 in place of MIN, a planner may hope for an early hit and scan the table.
+  const auto next = session.first_value("SELECT MIN(" + id + ") FROM " + table + " WHERE " + id +
+                                        " >= " + dialect.literal(type, cell(range, 0)));
+  return next && std::stoll(*next) <= std::stoll(cell(range, 1));
+}
+
 void Staging::drop_unchanged(const std::string& condition, const std::vector<size_t>& compared) {
   if (dialect.traits().hashes_joins || !join().table_has_index) return;
   std::vector<ColumnInfo> loaded = layout.columns;

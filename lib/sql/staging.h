@@ -33,6 +33,9 @@ class Staging {
   static std::string is_in(const std::string& helper);
   void retire(const std::string& helper);
 
+  // False if it is quickly seen that the table has none of the staged keys.
+  bool may_meet_rows() const;
+
   // Where each join is a lookup for every row, one pass that sets unchanged rows aside makes the
   // later ones short. A row is unchanged if it equals, in `compared`, the row of its key that meets
   // `condition`. Its key still counts as present.

@@ -15,6 +15,24 @@ TEST_CASE("upsert overwrites, inserts and deletes nothing", "[upsert]") {
   CHECK(box.destination.tables() == "items");
 }
 
+TEST_CASE("a stored key is found at either end of the keys that are read", "[upsert]") {
+  Sandbox box(EACH(engines()));
+  box.create("id bigint PRIMARY KEY, name varchar(20)");
+  box.destination.insert("(-10, 'old'), (9007199254740993, 'old')");
+  const auto load = [&](const std::string& rows) {
+    box.source.run("DELETE FROM items");
+    box.source.insert(rows);
+    return box.run(upsert());
+  };
+
+  CHECK_THAT(load("(-9, 'a'), (9007199254740992, 'a')"), Commits("read 2, inserted 2"));
+  CHECK_THAT(load("(-11, 'b'), (-10, 'b')"), Commits("read 2, inserted 1, updated 1"));
+  CHECK_THAT(load("(9007199254740993, 'c'), (9007199254740994, 'c')"),
+             Commits("read 2, inserted 1, updated 1"));
+  CHECK(box.destination.rows() ==
+        "-11|b; -10|b; -9|a; 9007199254740992|a; 9007199254740993|c; 9007199254740994|c");
+}
+
 TEST_CASE("an unchanged row is not rewritten", "[upsert]") {
   Sandbox box(EACH(routes()));
   box.create("id int PRIMARY KEY, name varchar(20)");
