@@ -88,7 +88,9 @@ void FaultProxy::pass(Link& link, bool is_reply, const std::stop_token& stop) {
   const ssize_t size = read(is_reply ? link.server : link.client, bytes.data(), bytes.size());
   link.closed = size <= 0;
   if (link.closed || link.frozen) return;
-  if (std::exchange(link.is_replying, is_reply) != is_reply) {
+  // MySQL does not answer the closing of a statement, so COMMIT may follow without a turn.
+  const bool commits = !is_reply && Step{false, std::string_view(bytes.data(), size)}.is_commit();
+  if (std::exchange(link.is_replying, is_reply) != is_reply || commits) {
     if (!is_reply) link.request.assign(bytes.data(), size);
     const bool is_chosen = ++steps_ == aim_ || (strikes_ && strikes_({is_reply, link.request}));
     if (is_chosen && !has_struck_.exchange(true)) {

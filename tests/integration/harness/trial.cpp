@@ -85,7 +85,8 @@ void Trial::check_aftermath(const Outcome& outcome) {
   if (landed == 0 || !may_be_partial) check_watermark(generation_ - (is_new ? 0 : 1));
 
   if (outcome["status"] == "success") {
-    CHECK_THAT(outcome, Commits());
+    // The kill may come between the report and the exit.
+    if (outcome.exit_status != -SIGKILL) CHECK_THAT(outcome, Commits());
     CHECK(is_new);
   } else if (outcome["status"] == "unknown") {
     CHECK_THAT(outcome, Exits(1, {"commit_unknown"}));
