@@ -86,7 +86,8 @@ TEST_CASE("values from MySQL into MySQL", "[types]") {
                   .refused = kMysqlRefused});
 }
 
-TEST_CASE("a point keeps its longitude between MariaDB and MySQL, with a warning", "[types]") {
+TEST_CASE("a point keeps its longitude between MariaDB and MySQL, with a warning",
+          "[types][mysql_8]") {
   Sandbox box(GENERATE(Route{mariadb(), mysql()}, Route{mysql(), mariadb()}));
   box.create("place point");
   // SRID 4326 at longitude 120, latitude 2, which MySQL prints as POINT(2 120).

@@ -23,7 +23,8 @@ struct Server {
 };
 
 // These throw when the server was not started. Under ROWLIFT_TEST_WITHOUT_MYSQL, which
-// scripts/test announces, MariaDB stands in for both MySQL servers.
+// scripts/test announces, MariaDB stands in for both MySQL servers. A case in which it cannot is
+// tagged [mysql_8], and left out.
 const Server& postgres();
 const Server& mariadb();
 const Server& mysql();
