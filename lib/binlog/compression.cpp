@@ -4,6 +4,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include <algorithm>
 #include <string>
 
 #include "binlog/byte_reader.h"
@@ -12,12 +13,17 @@
 namespace rowlift::binlog {
 namespace {
 
+// A stated size may be wrong, so neither format is given memory on its word alone.
+constexpr size_t kZlibBestRatio = 1032;
+constexpr size_t kZstdStepBytes = size_t{1} << 20;
+
 // The low bits of the first byte give the size of the number that follows, the inflated size.
 void append_inflated(std::string_view compressed, bool has_wrapper, Buffer& out) {
   ByteReader in(compressed);
   const size_t width = in.byte() & 7;
   if (width > 4) throw Malformed("its compression is unknown");
   const size_t size = in.big(width);
+  if (size > in.rest().size() * kZlibBestRatio) throw Malformed("its stated size is impossible");
   z_stream stream{};
   stream.next_in = reinterpret_cast<const Bytef*>(in.rest().data());
   stream.avail_in = static_cast<uInt>(in.rest().size());
@@ -67,9 +73,9 @@ std::optional<std::string_view> PayloadReader::next() {
 
 bool PayloadReader::fill(size_t size) {
   while (event_.size() < size) {
-    const size_t missing = size - event_.size();
+    const size_t step = std::min(size - event_.size(), kZstdStepBytes);
     ZSTD_inBuffer in{input_.data(), input_.size(), 0};
-    ZSTD_outBuffer out{event_.room(missing), missing, 0};
+    ZSTD_outBuffer out{event_.room(step), step, 0};
     const size_t status = ZSTD_decompressStream(context_.get(), &out, &in);
     if (ZSTD_isError(status) != 0)
       throw Malformed(std::string("zstd cannot expand it: ") + ZSTD_getErrorName(status));
