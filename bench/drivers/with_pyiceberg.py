@@ -64,13 +64,19 @@ def _connect(uri: str) -> Any:
     return import_module("pyiceberg.catalog.rest").RestCatalog("lake", **settings)
 
 
+def _summary(table: Any, task: dict[str, Any]) -> str:
+    """The number of rows, and that of distinct keys or else a column's sum."""
+    rows = table.scan(selected_fields=task.get("key") or [task["column"]]).to_arrow()
+    if "key" in task:
+        return f"{rows.num_rows} {rows.group_by(task['key']).aggregate([]).num_rows}"
+    return f"{rows.num_rows}|{import_module('pyarrow.compute').sum(rows[0]).as_py():.2f}"
+
+
 def main() -> None:
     task = json.loads(sys.argv[1])
     catalog, target = _connect(task["catalog"]), task["target"]
     if "reader" not in task:
-        rows = catalog.load_table(target).scan(selected_fields=[task["column"]]).to_arrow()
-        total = import_module("pyarrow.compute").sum(rows[0]).as_py()
-        print(f"{rows.num_rows}|{total:.2f}")
+        print(_summary(catalog.load_table(target), task))
         catalog.drop_table(target)
         return
     read = {"ADBC": _adbc, "ConnectorX": _connectorx, "DuckDB": _duckdb}[task["reader"]]()

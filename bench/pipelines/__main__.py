@@ -1,6 +1,5 @@
 """The command line of scripts/bench pipelines."""
 
-import os
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -9,7 +8,7 @@ from tempfile import TemporaryDirectory
 from bench.__main__ import BUILD, at_least, describe_machine
 from bench.databases import SERVER_VARIABLES, BenchError, Database, started_servers
 from bench.markdown import seconds, table
-from bench.pipelines import debezium, iceberg, kafka
+from bench.pipelines import debezium, iceberg, kafka, lake
 from bench.pipelines.backlog import CHANGES_PER_ROUND, Drain, drain_backlog
 from bench.pipelines.clickhouse import ClickHouse
 from bench.pipelines.lag import Lag, measure_lag
@@ -47,8 +46,8 @@ def _includes(arguments: Namespace, case: str) -> bool:
     return arguments.only in (None, case)
 
 
-def _has_iceberg(arguments: Namespace) -> bool:
-    return _includes(arguments, "iceberg") and "ROWLIFT_TEST_ICEBERG" in os.environ
+def _drains_topics(arguments: Namespace) -> bool:
+    return "kafka" in (arguments.source or SOURCES) and _includes(arguments, "backlog")
 
 
 def _clear(source: Database, sink: ClickHouse) -> None:
@@ -65,7 +64,7 @@ def _run_source(bench: Bench, generator: Database, arguments: Namespace) -> None
     if _includes(arguments, "lag"):
         lags = [measure_lag(bench, m, arguments.rate, arguments.seconds) for m in WRITE_MODES]
         print(f"### {title}, lag over {arguments.seconds} seconds\n\n{_lag_table(lags)}\n")
-    if _has_iceberg(arguments):
+    if _includes(arguments, "iceberg") and lake.is_started():
         copies = iceberg.time_snapshots(bench, generator, arguments.rows, arguments.repeats)
         print(f"### {title}, a snapshot of {arguments.rows:,} rows into Iceberg\n\n{copies}\n")
 
@@ -90,8 +89,8 @@ def run(arguments: Namespace) -> None:
     setting = [describe_machine(), f"ClickHouse {sink.run('SELECT version()')}"]
     if _runs_debezium(arguments):
         setting.append(f"Debezium {debezium.install()}")
-    if _has_iceberg(arguments):
-        setting.append(f"PyIceberg {iceberg.install()}")
+    if lake.is_started():
+        setting.append(f"PyIceberg {lake.install()}")
     print(f"## Pipelines\n\n{'; '.join(setting)}.\n")
     program = (arguments.rowlift or BUILD / "rowlift").resolve()
     for engine in arguments.source or servers:
@@ -103,7 +102,7 @@ def run(arguments: Namespace) -> None:
         with TemporaryDirectory() as folder:
             _run_source(Bench(program, source, sink, Path(folder)), generator, arguments)
         _clear(source, sink)
-    if "kafka" in (arguments.source or SOURCES) and _includes(arguments, "backlog"):
+    if _drains_topics(arguments):
         _run_kafka(program, sink, generator, arguments)
 
 
@@ -114,7 +113,7 @@ def print_needs(arguments: Namespace) -> None:
         needs.add("mariadb-client")
     if _runs_debezium(arguments):
         needs.add("debezium")
-    if _includes(arguments, "iceberg"):
+    if _includes(arguments, "iceberg") or _drains_topics(arguments):
         needs.add("iceberg")
     if not arguments.rowlift:
         needs.add("rowlift")

@@ -1,64 +1,38 @@
 """Times a table's snapshot into Iceberg, beside PyIceberg behind each of its fast readers."""
 
 import json
-import os
 import sys
-from itertools import count
-from urllib.parse import urlsplit
 
-from bench.databases import BenchError, Database, Postgres, output_of
+from bench.databases import BenchError, Database, Postgres
 from bench.job import Invocation
 from bench.markdown import seconds, table
 from bench.measure import measure
-from bench.peers import DRIVERS, ENVIRONMENTS, install_environment
 from bench.pipelines.backlog import LIMIT_SECONDS, Drain
+from bench.pipelines.lake import Lake
 from bench.pipelines.product import WRITE_MODES, Bench
 from bench.tables import LINEITEM, Table
 
-REQUIREMENTS = (
-    *("pyiceberg[pyarrow,pyiceberg-core]==0.12.0", "adbc-driver-postgresql", "connectorx"),
-    *("duckdb==1.5.5", "duckdb-extension-postgres-scanner==1.5.5"),
-    "duckdb-extension-mysql-scanner==1.5.5",
-)
 COPIED = Table("copied", LINEITEM.columns, LINEITEM.key)
 SUMMED = "l_extendedprice"
-_numbers = count()
 
 
-class _Lake:
+class _Copies:
     def __init__(self, bench: Bench) -> None:
-        self._bench = bench
-        server = urlsplit(os.environ["ROWLIFT_TEST_ICEBERG"])
-        self._catalog = f"http://127.0.0.1:{server.port}"
-        self._environment = {
-            "AWS_ENDPOINT_URL": os.environ["ROWLIFT_TEST_S3"],
-            "AWS_ACCESS_KEY_ID": server.username or "",
-            "AWS_SECRET_ACCESS_KEY": server.password or "",
-            "AWS_REGION": "us-east-1",
-            "NO_PROXY": "127.0.0.1",
-        }
+        self._bench, self._lake = bench, Lake()
         self._expected = bench.source.run(f"SELECT count(*), sum({SUMMED}) FROM {COPIED.name}")
 
-    def _driver(self, **task: str) -> list[str]:
-        python = ENVIRONMENTS / "pyiceberg" / "bin" / "python"
-        text = json.dumps({"catalog": self._catalog, **task})
-        return [str(python), str(DRIVERS / "with_pyiceberg.py"), text]
-
-    def _run(self, command: list[str]) -> str:
-        return output_of(["env", *(f"{k}={v}" for k, v in self._environment.items()), *command])
-
     def _check_and_drop(self, target: str) -> None:
-        found = self._run(self._driver(target=target, column=SUMMED))
+        found = self._lake.run(self._lake.pyiceberg(target=target, column=SUMMED))
         if found != self._expected.replace("\t", "|"):
             raise BenchError(f"{target} holds {found}, not {self._expected}")
 
     def rowlift(self, mode: str) -> Invocation:
-        source, target = self._bench.source, f"bench.copy_{next(_numbers)}"
+        source, target = self._bench.source, self._lake.new_target()
         keys = {"writeMode": mode} | ({"onDelete": "skip"} if mode == "append" else {})
         pipeline = {
             "pipeline": target,
             "source": {"uri": source.plain_uri()},
-            "sink": {"uri": self._catalog, "warehouse": "s3://lake/", "prefix": "lake"},
+            "sink": self._lake.sink,
             "tables": [{"source": f"{source.schema}.{COPIED.name}", "target": target} | keys],
         }
         file = self._bench.folder / "lake.yaml"
@@ -66,15 +40,15 @@ class _Lake:
         program = str(self._bench.program)
 
         def review(_: str) -> str:
-            self._run([program, "state", "reset", str(file)])
+            self._lake.run([program, "state", "reset", str(file)])
             self._check_and_drop(target)
             return ""
 
         command = [program, "run", "--until-caught-up", str(file)]
-        return Invocation([command], environment=self._environment, review=review)
+        return Invocation([command], environment=self._lake.environment, review=review)
 
     def pyiceberg(self, reader: str) -> Invocation:
-        source, target = self._bench.source, f"bench.copy_{next(_numbers)}"
+        source, target = self._bench.source, self._lake.new_target()
         if isinstance(source, Postgres):
             uri = source.plain_uri()
         else:
@@ -84,13 +58,8 @@ class _Lake:
             self._check_and_drop(target)
             return output.strip()
 
-        command = self._driver(reader=reader, source=uri, table=COPIED.name, target=target)
-        return Invocation([command], environment=self._environment, review=review)
-
-
-def install() -> str:
-    """Returns PyIceberg's version."""
-    return install_environment("pyiceberg", REQUIREMENTS)
+        command = self._lake.pyiceberg(reader=reader, source=uri, table=COPIED.name, target=target)
+        return Invocation([command], environment=self._lake.environment, review=review)
 
 
 def time_snapshots(bench: Bench, generator: Database, rows: int, repeats: int) -> str:
@@ -102,10 +71,10 @@ def time_snapshots(bench: Bench, generator: Database, rows: int, repeats: int) -
     bench.source.settle(COPIED)
     file.unlink()
 
-    lake = _Lake(bench)
+    copies = _Copies(bench)
     readers = ["DuckDB", "ConnectorX", *(["ADBC"] if isinstance(bench.source, Postgres) else [])]
-    contenders = {f"rowlift, {mode}": (lake.rowlift, mode) for mode in WRITE_MODES} | {
-        f"PyIceberg, {reader}": (lake.pyiceberg, reader) for reader in readers
+    contenders = {f"rowlift, {mode}": (copies.rowlift, mode) for mode in WRITE_MODES} | {
+        f"PyIceberg, {reader}": (copies.pyiceberg, reader) for reader in readers
     }
     drains = [Drain(name) for name in contenders]
     # In turns, so that a slow spell of the machine falls on all alike.

@@ -4,12 +4,14 @@ import json
 import os
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from bench.databases import BenchError, Database, output_of
 from bench.job import Invocation
 from bench.measure import measure
+from bench.pipelines import lake
 from bench.pipelines.backlog import LIMIT_SECONDS, Drain
 from bench.pipelines.clickhouse import ClickHouse
 from bench.tables import LINEITEM, Column
@@ -58,8 +60,13 @@ def _fill_topic(broker: str, topic: str, generator: Database, messages: int, fol
     return size
 
 
+def _require_whole(target: str, rows_and_keys: str, messages: int) -> None:
+    if rows_and_keys.split() != [str(messages)] * 2:
+        raise BenchError(f"{target} holds {rows_and_keys} rows and keys, not {messages}")
+
+
 class Topics:
-    """Makes the topics, and drains them into one database of ClickHouse."""
+    """Makes the topics, and drains them into one database of ClickHouse, and into Iceberg."""
 
     def __init__(self, program: Path, sink: ClickHouse, database: str, folder: Path) -> None:
         self._broker = f"127.0.0.1:{urlsplit(os.environ['ROWLIFT_TEST_KAFKA']).port}"
@@ -71,13 +78,18 @@ class Topics:
     ) -> tuple[int, list[Drain]]:
         """Returns the mean size of a message, and kcat's result before rowlift's."""
         size = _fill_topic(self._broker, topic, generator, messages, self._folder)
-        modes = (None, *CASES[topic])
-        drains = [Drain(f"rowlift, {mode}" if mode else "kcat") for mode in modes]
+        plans = {"kcat": partial(self._kcat, topic)}
+        for mode in CASES[topic]:
+            plans[f"rowlift, ClickHouse, {mode}"] = partial(self._clickhouse, topic, mode, messages)
+        if lake.is_started():
+            # PyIceberg, which counts the rows, reads no equality deletes.
+            plans["rowlift, Iceberg, append"] = partial(self._iceberg, topic, messages)
+        drains = [Drain(name) for name in plans]
         # In turns, after one in which the broker's code is compiled.
         measure(self._kcat(topic), self._folder, LIMIT_SECONDS)
         for _ in range(repeats):
-            for mode, drain in zip(modes, drains, strict=True):
-                invocation = self._rowlift(topic, mode, messages) if mode else self._kcat(topic)
+            for drain in drains:
+                invocation = plans[drain.contender]()
                 sample, output = measure(invocation, self._folder, LIMIT_SECONDS)
                 if sample.stopped:
                     raise BenchError(f"{drain.contender} had not finished in {LIMIT_SECONDS} s")
@@ -91,9 +103,9 @@ class Topics:
         command = f"exec kcat -C -b {self._broker} -t {topic} -e -q -X fetch.wait.max.ms=10"
         return Invocation([["sh", "-c", command + " >/dev/null"]])
 
-    def _rowlift(self, topic: str, mode: str, messages: int) -> Invocation:
+    def _write_file(self, topic: str, mode: str, sink: dict[str, str], target: str) -> str:
         source = {"kind": "kafka", "uri": self._broker, "format": topic}
-        table: dict[str, object] = {"source": topic, "target": self._target, "writeMode": mode}
+        table: dict[str, object] = {"source": topic, "target": target, "writeMode": mode}
         if topic == "debezium":
             source["partitionedByPrimaryKey"] = "true"
             table["columns"] = {column.name: _declared_type(column) for column in LINEITEM.columns}
@@ -101,19 +113,36 @@ class Topics:
             table["onDelete"] = "skip"
         else:
             table["primaryKey"] = LINEITEM.key
-        sink = {"type": "clickhouse", "uri": self._sink.uri}
         file = self._folder / "pipeline.yaml"
         file.write_text(
             json.dumps({"pipeline": "bench", "source": source, "sink": sink, "tables": [table]})
         )
+        return str(file)
+
+    def _clickhouse(self, topic: str, mode: str, messages: int) -> Invocation:
+        sink = {"type": "clickhouse", "uri": self._sink.uri}
+        file = self._write_file(topic, mode, sink, self._target)
 
         def review(_: str) -> str:
             row = "cityHash64(payload)" if topic == "raw" else ", ".join(LINEITEM.key)
-            found = self._sink.run(f"SELECT count(), uniqExact({row}) FROM {self._target}")
-            if found.split() != [str(messages)] * 2:
-                raise BenchError(f"{self._target} holds {found} rows and keys, not {messages}")
-            output_of([self._program, "state", "reset", str(file)])
+            counts = f"SELECT count(), uniqExact({row}) FROM {self._target}"
+            _require_whole(self._target, self._sink.run(counts), messages)
+            output_of([self._program, "state", "reset", file])
             self._sink.run(f"DROP TABLE {self._target} SYNC")
             return ""
 
-        return Invocation([[self._program, "run", "--until-caught-up", str(file)]], review=review)
+        return Invocation([[self._program, "run", "--until-caught-up", file]], review=review)
+
+    def _iceberg(self, topic: str, messages: int) -> Invocation:
+        catalog = lake.Lake()
+        target = catalog.new_target()
+        file = self._write_file(topic, "append", catalog.sink, target)
+
+        def review(_: str) -> str:
+            catalog.run([self._program, "state", "reset", file])
+            key = ["payload"] if topic == "raw" else LINEITEM.key
+            _require_whole(target, catalog.run(catalog.pyiceberg(target=target, key=key)), messages)
+            return ""
+
+        command = [self._program, "run", "--until-caught-up", file]
+        return Invocation([command], environment=catalog.environment, review=review)
