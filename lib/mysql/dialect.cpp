@@ -69,6 +69,10 @@ std::string keeping_order(const std::string& select) {
 
 }  // namespace
 
+std::string index_hint(const sql::Join& join) {
+  return join.table_has_index ? "/*+ JOIN_INDEX(d) */ " : "";
+}
+
 Dialect::Dialect(const Server& server) : sql::Dialect(traits_of(server)), server_(server) {}
 
 std::string Dialect::name(std::string_view identifier) const { return enclose(identifier, '`'); }
@@ -191,7 +195,7 @@ std::string Dialect::joined(const sql::Join& join) const {
 
 std::string Dialect::update(const sql::Join& on, const std::vector<sql::Assignment>& assignments,
                             const std::string& where) const {
-  return "UPDATE " + joined(on) + " SET " +
+  return "UPDATE " + index_hint(on) + joined(on) + " SET " +
          join(assignments, ", ",
               [&](const auto& set) { return "d." + name(set.column) + " = " + set.value; }) +
          " WHERE " + where;

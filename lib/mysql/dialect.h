@@ -5,6 +5,10 @@
 
 namespace rowlift::mysql {
 
+// What follows the UPDATE or DELETE of a join. Those get no hash join, so while its statistics
+// still call the table empty, MySQL would scan it for each row. Other servers see a comment.
+std::string index_hint(const sql::Join& join);
+
 // Nothing that it writes depends on sql_mode.
 class Dialect final : public sql::Dialect {
  public:

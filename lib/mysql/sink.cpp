@@ -70,7 +70,7 @@ class MysqlSink final : public sql::SinkConnection {
   }
 
   std::string delete_joined(const sql::Join& join, const std::string& where) const override {
-    return "DELETE d FROM " + dialect_.joined(join) + " WHERE " + where;
+    return "DELETE " + index_hint(join) + "d FROM " + dialect_.joined(join) + " WHERE " + where;
   }
 
  private:

@@ -35,11 +35,12 @@ void check_dates(Staging& stage, const Versions& versions, const std::string& in
   // A key that went missing was ended by the run's clock, so its return goes by that clock too.
   const std::string of_key =
       "EXISTS (SELECT 1 FROM " + stage.table + " d WHERE " + stage.same_key();
-  stage.session.execute("UPDATE " + stage.staged + " AS s SET " +
-                        dialect.name(stage.layout.columns[*history.dated_by].name) + " = " +
-                        versions.moment(instant) + " WHERE " + of_key + " AND d." +
-                        dialect.name(history.expired.name) + " > " + start + ") AND NOT " + of_key +
-                        " AND " + versions.is_current() + ")");
+  // Listed first, since MySQL can hash these lookups in a SELECT and not in an UPDATE.
+  const auto returned = stage.collect(
+      stage.staged + " s WHERE " + of_key + " AND d." + dialect.name(history.expired.name) + " > " +
+      start + ") AND NOT " + of_key + " AND " + versions.is_current() + ")");
+  if (!returned) return;
+  stage.assign(*returned, {stage.layout.columns[*history.dated_by].name, versions.moment(instant)});
 }
 
 int64_t overwrite_current(Staging& stage, const Versions& versions) {

@@ -88,12 +88,14 @@ std::string Staging::is_in(const std::string& helper) {
   return "s." + kOrdinal + " IN (SELECT " + kOrdinal + " FROM " + helper + ")";
 }
 
-void Staging::retire(const std::string& helper) {
+void Staging::assign(const std::string& helper, const Assignment& value) {
   // The roles are swapped here: d is the stage, and s the list.
   const Join listed{staged, helper, "d." + kOrdinal + " = s." + kOrdinal};
-  session.execute(dialect.update(listed, {{kOrdinal, "-d." + kOrdinal}}, "TRUE"));
+  session.execute(dialect.update(listed, {value}, "TRUE"));
   drop_table(helper);
 }
+
+void Staging::retire(const std::string& helper) { assign(helper, {kOrdinal, "-d." + kOrdinal}); }
 
 // Serial keys, and the portions of a first load, arrive beyond the stored ones. One look at the
 // index then saves two lookups for each row.

@@ -32,6 +32,8 @@ class Staging {
   std::optional<std::string> collect(const std::string& from_where);
   static std::string is_in(const std::string& helper);
   void retire(const std::string& helper);
+  // Sets a column of the rows that `helper` lists, and drops the list.
+  void assign(const std::string& helper, const Assignment& value);
 
   // False if it is quickly seen that the table has none of the staged keys.
   bool may_meet_rows() const;
