@@ -19,6 +19,13 @@ void Column::add_all_bytes(const Column& other) {
   bytes_.append(other.bytes_.slice(0, static_cast<size_t>(other.cells_[other.size_])));
 }
 
+void Column::reserve(size_t rows, size_t bytes) {
+  if (bytes > 0) bytes_.room(bytes);
+  if (rows <= nulls_.size()) return;
+  nulls_.resize(rows);
+  cells_.resize(rows + 1);
+}
+
 void Column::grow(size_t rows) {
   nulls_.resize(rows * 2 + 16);
   cells_.resize(nulls_.size() + 1);

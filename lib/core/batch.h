@@ -50,6 +50,7 @@ class Column {
   void add_all_numbers(const Column& other, int64_t shift);
   void add_all_bytes(const Column& other);
 
+  void reserve(size_t rows, size_t bytes);
   void clear() {
     size_ = 0;
     has_nulls_ = false;

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <utility>
 
+#include "core/words.h"
+
 namespace rowlift {
 
 // Growable bytes that can be written in place, without the zero fill of std::string::resize.
@@ -32,7 +34,7 @@ class Buffer {
 
   void append(std::string_view bytes) {
     if (bytes.empty()) return;
-    std::memcpy(room(bytes.size()), bytes.data(), bytes.size());
+    copy_bytes(room(bytes.size()), bytes);
     size_ += bytes.size();
   }
   void append(char byte) {

@@ -39,12 +39,14 @@ std::string_view fit_decimal(std::string_view decimal, const Type& to, Conversio
     throw BadValue("is not a finite number");
   }
   bool changed = false;
-  if (to.scale && needs_rounding(DecimalParts(decimal), to)) {
+  DecimalParts parts(decimal);
+  if (to.scale && needs_rounding(parts, to)) {
     conversion.fitted.clear();
     changed = append_rounded(decimal, *to.scale, conversion.fitted);
     decimal = conversion.fitted.view();
+    parts = DecimalParts(decimal);
   }
-  if (!has_room(DecimalParts(decimal), to)) throw BadValue("is out of range");
+  if (!has_room(parts, to)) throw BadValue("is out of range");
   conversion.rounded = conversion.rounded || changed;
   return decimal;
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "core/words.h"
+
 namespace rowlift {
 namespace {
 
@@ -55,13 +57,14 @@ int hex_digit(char digit) {
 
 bool is_ascii(std::string_view text) {
   uint64_t seen = 0;
-  size_t at = 0;
-  for (uint64_t word = 0; at + 8 <= text.size(); at += 8) {
-    std::memcpy(&word, text.data() + at, 8);
-    seen |= word;
+  const char* at = text.data();
+  size_t left = text.size();
+  for (; left >= 32; at += 32, left -= 32) {
+    seen |= word_at(at) | word_at(at + 8) | word_at(at + 16) | word_at(at + 24);
   }
-  for (; at < text.size(); ++at) seen |= static_cast<unsigned char>(text[at]);
-  return (seen & 0x8080808080808080U) == 0;
+  for (; left >= 8; at += 8, left -= 8) seen |= word_at(at);
+  for (; left > 0; ++at, --left) seen |= static_cast<unsigned char>(*at);
+  return (seen & in_each_byte(0x80)) == 0;
 }
 
 bool is_utf8(std::string_view text) {

@@ -61,16 +61,39 @@ std::string shown(const Datum& datum) {
 
 Cell::Cell(MessageColumn column, const BrokerOptions& options)
     : column_(std::move(column)),
+      kind_(column_.type.kind),
+      member_(column_.name),
+      small_decimal_(column_.type),
       format_(options.format),
       decimals_(format_ == MessageFormat::debezium ? options.decimals : DecimalEncoding::text) {}
 
-void Cell::read(const Datum* datum) {
-  is_null_ = datum == nullptr || datum->is_null();
-  if (is_null_) return;
+const Datum* Cell::field_by_path(const Datum* row) const {
+  for (const std::string& step : column_.path) row = row != nullptr ? row->find(step) : nullptr;
+  return row;
+}
+
+bool Cell::reads_small_decimal(const Datum& datum) {
+  const Schema* schema = datum.schema;
+  const std::string_view text = datum.text;
+  value_.bytes = {};
+  if (schema != nullptr) {
+    if (schema->meaning != Schema::Meaning::decimal || schema->scale != column_.type.scale)
+      return false;
+    if (datum.form == Datum::Form::bytes) value_.bytes = small_decimal_.from_bytes(text);
+    if (datum.form == Datum::Form::string && schema->form == Schema::Form::bytes)
+      value_.bytes = small_decimal_.from_base64(text);
+  } else if (datum.form == Datum::Form::string && decimals_ != DecimalEncoding::text &&
+             (decimals_ == DecimalEncoding::base64 || text.ends_with('='))) {
+    value_.bytes = small_decimal_.from_base64(text);
+  }
+  return !value_.bytes.empty();
+}
+
+void Cell::read_converted(const Datum& datum) {
   try {
-    value_ = convert(*datum);
+    value_ = convert(datum);
   } catch (const BadValue& bad) {
-    throw Undecodable(shown(*datum) + " " + bad.reason + ", and the column is " + column_.type.name,
+    throw Undecodable(shown(datum) + " " + bad.reason + ", and the column is " + column_.type.name,
                       column_.name);
   }
 }
@@ -92,32 +115,17 @@ bool Cell::same_as(const Cell& other) const {
                                            : value_.bytes == other.value_.bytes;
 }
 
-void Cell::append_to(Column& column) const {
-  if (is_null_) return column.add_null();
-  if (is_fixed_width(column_.type.kind)) return column.add_number(value_.number);
-  column.add_bytes(value_.bytes);
-}
-
 Value Cell::convert(const Datum& datum) {
   const Type& to = column_.type;
   if (to.kind == Kind::json) return as_json(datum);
-  const bool is_bare =
-      datum.schema == nullptr || (datum.schema->meaning == Schema::Meaning::plain &&
-                                  datum.schema->form != Schema::Form::bytes);
-  if (is_bare && datum.form == Datum::Form::string && to.kind == Kind::text) return {0, datum.text};
-  if (is_bare && datum.form == Datum::Form::numeral) {
-    if (to.kind == Kind::integer) {
-      int64_t number = 0;
-      const char* end = datum.text.data() + datum.text.size();
-      const auto parsed = std::from_chars(datum.text.data(), end, number);
-      const bool is_plain = parsed.ptr == end && parsed.ec == std::errc();
-      if (is_plain && number >= to.min && number <= to.max) return {number, {}};
-    }
+  if (is_bare(datum) && datum.form == Datum::Form::numeral) {
+    // A message's dates and timestamps have room for any count.
+    if (is_calendar(to.kind)) return moment_from_number(datum).value;
     if (to.kind == Kind::text) return {0, datum.text};
     if (to.kind == Kind::float32) return real_from<float>(datum.text);
     if (to.kind == Kind::float64) return real_from<double>(datum.text);
   }
-  Typed typed = is_bare ? interpret_bare(datum) : interpret(datum, scratch_);
+  Typed typed = is_bare(datum) ? interpret_bare(datum) : interpret(datum, scratch_);
   if (typed.kind != to.kind) {
     const Type& from = type_of(typed.kind);
     if (!can_convert(from, to)) throw BadValue("is of another kind");

@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "core/words.h"
+
 namespace rowlift::kafka {
 
 struct Schema;
@@ -39,11 +41,13 @@ struct Datum {
   };
 
   Form form = Form::null;
+  bool is_whole = false;  // A numeral of 18 digits at most, and no more: `number` has it too.
   uint32_t span = 1;      // How many values it takes up, with itself.
   std::string_view name;  // Of an object's member.
   std::string_view text;
   int64_t number = 0;
   const Schema* schema = nullptr;  // If the message has one.
+  uint64_t layout = 0;  // Unless it is zero, objects that share it have their members in like places.
 
   bool is_null() const { return form == Form::null; }
   bool is_object() const { return form == Form::object; }
@@ -55,7 +59,7 @@ struct Datum {
   const Datum* find(std::string_view member) const {
     if (!is_object()) return nullptr;
     for (const Datum* at = first(); at != past(); at = at->past()) {
-      if (at->name == member) return at;
+      if (same_bytes(at->name, member)) return at;
     }
     return nullptr;
   }

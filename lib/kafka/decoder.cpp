@@ -10,28 +10,6 @@ namespace {
 // What Debezium sends for a long value that an update left alone, and the log did not carry.
 constexpr std::string_view kUnavailable = "__debezium_unavailable_value";
 
-const Datum* field_for(const Datum* row, const MessageColumn& column) {
-  if (column.path.empty()) return row != nullptr ? row->find(column.name) : nullptr;
-  for (const std::string& step : column.path) row = row != nullptr ? row->find(step) : nullptr;
-  return row;
-}
-
-std::optional<int64_t> commit_time_of(const Datum& envelope) {
-  const Datum* source = envelope.find("source");
-  if (source == nullptr) return {};
-  const Datum* micros = source->find("ts_us");
-  const Datum* stamp = micros != nullptr && !micros->is_null() ? micros : source->find("ts_ms");
-  const std::optional<int64_t> count = stamp != nullptr ? integer_of(*stamp) : std::nullopt;
-  if (!count) return {};
-  try {
-    Scratch unused;
-    const TimeUnit unit = stamp == micros ? TimeUnit::micros : TimeUnit::millis;
-    return moment_from_count(Kind::timestamp_tz, *count, unit, unused).value.number;
-  } catch (const BadValue& bad) {
-    throw Undecodable("the time of its source " + bad.reason);
-  }
-}
-
 }  // namespace
 
 Decoder::Decoder(const TableRequest& request, const BrokerOptions& options,
@@ -107,14 +85,31 @@ void Decoder::decode_raw(MessagePart value, Change change, TableChanges& out) {
   add_row(change, out);
 }
 
+std::optional<int64_t> Decoder::commit_time_of(const Datum& envelope) {
+  const Datum* source = envelope_.source.in(&envelope);
+  const Datum* micros = envelope_.micros.in(source);
+  const Datum* stamp = micros != nullptr && !micros->is_null() ? micros : envelope_.millis.in(source);
+  const std::optional<int64_t> count = stamp != nullptr ? integer_of(*stamp) : std::nullopt;
+  if (!count) return {};
+  try {
+    Scratch unused;
+    const TimeUnit unit = stamp == micros ? TimeUnit::micros : TimeUnit::millis;
+    return moment_from_count(Kind::timestamp_tz, *count, unit, unused).value.number;
+  } catch (const BadValue& bad) {
+    throw Undecodable("the time of its source " + bad.reason);
+  }
+}
+
 void Decoder::decode_envelope(const Datum& envelope, MessagePart key, Change change,
                               TableChanges& out) {
-  const std::string_view op = envelope.text_at("op");
+  const Datum* operation = envelope_.op.in(&envelope);
+  const std::string_view spelled = operation != nullptr ? operation->text : "";
+  const char op = spelled.size() == 1 ? spelled.front() : '?';
   change.committed_at = commit_time_of(envelope).value_or(change.committed_at);
-  if (op == "m") return;  // A note in the database's log, about no table.
-  if (op == "t" || op == "d") {
-    change.operation = op == "t" ? Operation::truncate : Operation::remove;
-    if (op == "t") {
+  if (op == 'm') return;  // A note in the database's log, about no table.
+  if (op == 't' || op == 'd') {
+    change.operation = op == 't' ? Operation::truncate : Operation::remove;
+    if (op == 't') {
       read_old_key(nullptr);
     } else if (!read_old_key(envelope.find("before")) && !read_message_key(key)) {
       throw Undecodable("it is a delete, and neither its `before` nor its key has " +
@@ -122,18 +117,18 @@ void Decoder::decode_envelope(const Datum& envelope, MessagePart key, Change cha
     }
     return add_old_key(change, out);
   }
-  if (op != "c" && op != "r" && op != "u") {
-    throw Undecodable(op.empty() ? "it has no `op`, so it is not a change event of Debezium's"
-                                 : "its `op` is '" + excerpt(op) + "', which is unknown");
+  if (op != 'c' && op != 'r' && op != 'u') {
+    throw Undecodable(spelled.empty() ? "it has no `op`, so it is not a change event of Debezium's"
+                                 : "its `op` is '" + excerpt(spelled) + "', which is unknown");
   }
-  const Datum* after = envelope.find("after");
+  const Datum* after = envelope_.after.in(&envelope);
   if (after == nullptr || !after->is_object()) throw Undecodable("it has no row in `after`");
   read_row(after);
   check_row();
-  change.operation = op == "u" ? Operation::update : Operation::insert;
-  change.from_snapshot = op == "r";
+  change.operation = op == 'u' ? Operation::update : Operation::insert;
+  change.from_snapshot = op == 'r';
   const auto stays = [&](const Cell& old, size_t at) { return old.same_as(cells_[at]); };
-  if (op == "u" && !key_.empty() && read_old_key(envelope.find("before")) &&
+  if (op == 'u' && !key_.empty() && read_old_key(envelope.find("before")) &&
       !std::ranges::equal(old_key_, key_, stays)) {
     add_old_key({Operation::vacate, {}, change.committed_at}, out);
   }
@@ -153,23 +148,18 @@ void Decoder::decode_tombstone(MessagePart key, Change change, TableChanges& out
 }
 
 void Decoder::read_row(const Datum* row) {
-  // Fields mostly come in the order of the columns.
-  const Datum* expected = row != nullptr ? row->first() : nullptr;
-  for (size_t at = 0; at < cells_.size(); ++at) {
-    if (at == whole_) continue;
-    const MessageColumn& column = cells_[at].column();
-    const bool is_next = row != nullptr && column.path.empty() && expected != row->past() &&
-                         expected->name == column.name;
-    const Datum* field = is_next ? expected : field_for(row, column);
-    if (field != nullptr && column.path.empty()) expected = field->past();
-    if (field != nullptr && field->text == kUnavailable && options_.format != MessageFormat::raw) {
-      cells_[at].read(nullptr);
-    } else {
-      cells_[at].read(field);
-      if (cells_[at].bytes() != kUnavailable || options_.format == MessageFormat::raw) continue;
+  const bool may_lack_values = options_.format != MessageFormat::raw;
+  const Cell* whole = whole_ ? &cells_[*whole_] : nullptr;
+  const Datum* next = row != nullptr ? row->first() : nullptr;
+  for (Cell& cell : cells_) {
+    if (&cell == whole) continue;
+    const Datum* field = cell.field_of(row, next);
+    const bool is_left_out = may_lack_values && field != nullptr && field->text == kUnavailable;
+    if (!is_left_out) cell.read(field);
+    if (is_left_out || (may_lack_values && cell.bytes() == kUnavailable)) {
+      throw Undecodable("Debezium left the value out; the source table needs REPLICA IDENTITY FULL",
+                        cell.column().name);
     }
-    throw Undecodable("Debezium left the value out; the source table needs REPLICA IDENTITY FULL",
-                      column.name);
   }
 }
 
@@ -185,7 +175,8 @@ void Decoder::check_row() const {
 
 // These two say whether they found the whole key.
 bool Decoder::read_old_key(const Datum* row) {
-  for (Cell& cell : old_key_) cell.read(field_for(row, cell.column()));
+  const Datum* next = nullptr;
+  for (Cell& cell : old_key_) cell.read(cell.field_of(row, next));
   return std::ranges::none_of(old_key_, &Cell::is_null);
 }
 
@@ -206,7 +197,8 @@ bool Decoder::read_message_key(MessagePart key) {
 }
 
 void Decoder::add_row(const Change& change, TableChanges& out) const {
-  for (size_t at = 0; at < cells_.size(); ++at) cells_[at].append_to(out.rows.columns[at]);
+  Column* column = out.rows.columns.data();
+  for (const Cell& cell : cells_) cell.append_to(*column++);
   ++out.rows.rows;
   out.changes.push_back(change);
 }

@@ -30,9 +30,19 @@ class Decoder {
   Names rounded_columns() const;
 
  private:
+  // The parts that every one of Debezium's events has.
+  struct Envelope {
+    Member op{"op"};
+    Member after{"after"};
+    Member source{"source"};
+    Member micros{"ts_us"};  // These two are the source's.
+    Member millis{"ts_ms"};
+  };
+
   void lay_out();
   bool takes_new_fields(const Datum& payload);
   void decode_raw(MessagePart value, Change change, TableChanges& out);
+  std::optional<int64_t> commit_time_of(const Datum& envelope);
   void decode_envelope(const Datum& envelope, MessagePart key, Change change, TableChanges& out);
   void decode_tombstone(MessagePart key, Change change, TableChanges& out);
 
@@ -49,6 +59,7 @@ class Decoder {
   std::shared_ptr<const SourceTable> table_;
   PayloadReader values_;
   PayloadReader keys_;
+  Envelope envelope_;
   bool has_envelopes_;  // Of Avro, as the last value showed.
   uint64_t checked_generation_ = 0;
 

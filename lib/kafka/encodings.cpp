@@ -12,16 +12,6 @@
 namespace rowlift::kafka {
 namespace {
 
-constexpr std::string_view kBase64Digits =
-    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-constexpr uint8_t kNotBase64 = 0xFF;
-constexpr auto kBase64Values = [] {
-  std::array<uint8_t, 256> values{};
-  values.fill(kNotBase64);
-  for (uint8_t at = 0; at < 64; ++at) values[static_cast<uint8_t>(kBase64Digits[at])] = at;
-  return values;
-}();
-
 // About 10,000 digits. The time to find them grows with the square of their number.
 constexpr size_t kLongestUnscaled = 4096;
 constexpr int64_t kLargestScale = 16'383;

@@ -79,6 +79,17 @@ void Feed::begin_batch(TableChanges& out, std::optional<Mark> first) {
   now_ = timestamp_now();
 }
 
+// For a batch a little larger than the last, since growing to that size copies it twice over.
+void Feed::make_room(TableChanges& out) const {
+  const auto more_than = [](size_t count) { return count + count / 8; };
+  const size_t rows = more_than(last_rows_);
+  out.changes.reserve(rows);
+  out.messages.places.reserve(rows);
+  for (size_t at = 0; at < last_bytes_.size(); ++at) {
+    out.rows.columns[at].reserve(rows, more_than(last_bytes_[at]));
+  }
+}
+
 bool Feed::take(const Fetched& message, TableChanges& out) {
   Bookmark::Partition& partition = bookmark_.partitions[static_cast<size_t>(message.partition())];
   const int64_t millis = message.timestamp_millis();
@@ -88,6 +99,7 @@ bool Feed::take(const Fetched& message, TableChanges& out) {
     lose("has another message than it had at offset " + std::to_string(message.offset()) +
          " of partition " + std::to_string(message.partition()));
   }
+  if (!has_moved_) make_room(out);
   const MessagePlace place{message.partition(), message.offset(), moment_of(millis)};
   try {
     if (!decoder_.decode(message.key(), message.value(), place.timestamp.value_or(now_), out))
@@ -153,6 +165,9 @@ void Feed::skip_to(int32_t partition, int64_t offset) {
 
 bool Feed::end_batch(TableChanges& out) {
   if (!std::exchange(has_moved_, false)) return false;
+  last_rows_ = out.rows.rows;
+  last_bytes_.clear();
+  for (const Column& column : out.rows.columns) last_bytes_.push_back(column.all_bytes().size());
   out.messages.token = bookmark_.encode();
   for (const std::string& column : decoder_.rounded_columns()) {
     out.messages.warnings.push_back(topic() + ", column " + column +

@@ -31,6 +31,7 @@ class Feed {
   bool end_batch(TableChanges& out);
 
  private:
+  void make_room(TableChanges& out) const;
   void describe_rows(const Fetched& message, const MessagePlace& place, TableChanges& out);
   void reject(const Fetched& message, const MessagePlace& place, const Undecodable& fault,
               TableChanges& out) const;
@@ -42,6 +43,8 @@ class Feed {
   Decoder decoder_;
   Bookmark bookmark_;
   Mark next_mark_;
+  size_t last_rows_ = 0;            // Of the last batch,
+  std::vector<size_t> last_bytes_;  // and of each of its columns.
   int64_t now_ = 0;
   bool has_moved_ = false;
 };

@@ -2,9 +2,11 @@
 
 #include <simdjson.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "core/buffer.h"
+#include "kafka/json_stencil.h"
 
 namespace rowlift::kafka {
 namespace {
@@ -32,28 +34,13 @@ void check(simdjson::error_code error) {
   }
 }
 
-// The byte after `token` is never a digit or a sign.
-bool is_numeral(std::string_view token) {
-  const char* at = token.data();
-  const auto skip_digits = [&] {
-    const char* start = at;
-    while (*at >= '0' && *at <= '9') ++at;
-    return at != start;
-  };
-  if (*at == '-') ++at;
-  if (*at == '0') {
-    ++at;
-  } else if (!skip_digits()) {
-    return false;
-  }
-  if (*at == '.' && (++at, !skip_digits())) return false;
-  if (*at == 'e' || *at == 'E') {
-    ++at;
-    if (*at == '+' || *at == '-') ++at;
-    if (!skip_digits()) return false;
-  }
-  return at == token.data() + token.size();
-}
+// Enough for the events of a table: inserts, updates and deletes, and one more.
+constexpr size_t kMostStencils = 4;
+// So that documents which all differ do not each pay for a stencil.
+constexpr int kParsesPerStencil = 16;
+constexpr size_t kLongestStencil = size_t{256} << 10;
+
+static_assert(simdjson::SIMDJSON_PADDING >= JsonStencil::kPadding);
 
 }  // namespace
 
@@ -71,11 +58,27 @@ class JsonReader::Parser {
     copy[size - 1] = ']';
     std::memset(copy + size, 0, simdjson::SIMDJSON_PADDING);
     text_ = {copy + 1, text.size()};
-    has_escapes_ = text.find('\\') != std::string_view::npos;
+
+    for (auto stencil = stencils_.begin(); stencil != stencils_.end(); ++stencil) {
+      Datum* filled = (*stencil)->fill(text_);
+      if (filled == nullptr) continue;
+      std::rotate(stencils_.begin(), stencil, stencil + 1);
+      return *filled;
+    }
+    parse();
+    if (++parses_ >= kParsesPerStencil) cut_stencil();
+    return datums_.front();
+  }
+
+ private:
+  void parse() {
+    const size_t size = text_.size() + 2;
+    has_escapes_ = text_.find('\\') != std::string_view::npos;
     datums_.clear();
+    scalars_.clear();
 
     ondemand::document document;
-    check(parser_.iterate(copy, size, size + simdjson::SIMDJSON_PADDING).get(document));
+    check(parser_.iterate(text_.data() - 1, size, size + simdjson::SIMDJSON_PADDING).get(document));
     ondemand::array wrapper;
     check(document.get_array().get(wrapper));
     add_items(wrapper, 0);
@@ -84,10 +87,15 @@ class JsonReader::Parser {
         document.current_location().error() != simdjson::OUT_OF_BOUNDS) {
       refuse_json("more follows its first value");
     }
-    return datums_.front();
   }
 
- private:
+  void cut_stencil() {
+    parses_ = 0;
+    if (has_escapes_ || text_.size() > kLongestStencil) return;
+    if (stencils_.size() == kMostStencils) stencils_.pop_back();
+    stencils_.insert(stencils_.begin(), std::make_unique<JsonStencil>(text_, datums_, scalars_));
+  }
+
   void add(ondemand::value& value, std::string_view name, int depth) {
     std::string_view token = value.raw_json_token();
     const size_t at = datums_.size();
@@ -104,16 +112,14 @@ class JsonReader::Parser {
     }
     const auto is_space = [](char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; };
     while (is_space(token.back())) token.remove_suffix(1);
+    scalars_.push_back(token);
     if (token.front() == '"') {
       datum.form = Datum::Form::string;
       datum.text = string_of(value, token);
-    } else if (is_numeral(token)) {
-      datum.form = Datum::Form::numeral;
-      datum.text = token;
     } else if (token == "true" || token == "false") {
       datum.form = Datum::Form::boolean;
       datum.number = token == "true" ? 1 : 0;
-    } else if (token != "null") {
+    } else if (token != "null" && scan_numeral(token.data(), datum) != token.data() + token.size()) {
       refuse_json(simdjson::TAPE_ERROR);
     }
   }
@@ -166,6 +172,9 @@ class JsonReader::Parser {
   std::string_view text_;
   bool has_escapes_ = false;
   Datums datums_;
+  std::vector<std::string_view> scalars_;
+  std::vector<std::unique_ptr<JsonStencil>> stencils_;  // The last that was of use comes first.
+  int parses_ = 0;                                      // Since the last stencil was cut.
 };
 
 JsonReader::JsonReader() : parser_(std::make_unique<Parser>()) {}

@@ -31,7 +31,7 @@ std::vector<std::pair<std::string, std::string>> client_settings(
       {"fetch.wait.max.ms", "100"},
       {"queued.min.messages", std::to_string(kQueuedMessages)},
       {"queued.max.messages.kbytes", std::to_string(kQueuedBytes >> 10)},
-      {"fetch.max.bytes", std::to_string(kQueuedBytes / 4)},
+      {"fetch.max.bytes", std::to_string(kQueuedBytes / 2)},
       // With no group joined, this only limits how long closing waits for the group's coordinator.
       {"session.timeout.ms", "3000"},
   };

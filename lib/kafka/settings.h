@@ -10,7 +10,7 @@ namespace rowlift::kafka {
 
 // librdkafka fetches no more once it holds this much.
 inline constexpr size_t kQueuedMessages = 100'000;
-inline constexpr size_t kQueuedBytes = size_t{32} << 20;
+inline constexpr size_t kQueuedBytes = size_t{16} << 20;
 
 std::string brokers_of(const Endpoint& endpoint);
 

@@ -11,7 +11,6 @@
 namespace rowlift::kafka {
 namespace {
 
-constexpr int64_t kEpochDays = 10'957;  // From 1970 to 2000.
 // How Debezium writes PostgreSQL's infinite timestamps, in any unit.
 constexpr int64_t kDebeziumInfinity = 9'223'372'036'825'200'000;
 constexpr int64_t kDebeziumMinusInfinity = -9'223'372'036'832'400'000;
@@ -42,17 +41,6 @@ Typed interpret_bytes(const Datum& datum, Scratch& scratch) {
   scratch.text.clear();
   append_uuid(bytes, scratch.text);
   return {Kind::uuid, {0, scratch.text.view()}};
-}
-
-std::optional<Kind> counted_kind(const Schema* schema) {
-  if (schema == nullptr || schema->form != Schema::Form::integer) return {};
-  switch (schema->meaning) {
-    case Schema::Meaning::date: return Kind::date;
-    case Schema::Meaning::time: return Kind::time;
-    case Schema::Meaning::timestamp: return Kind::timestamp;
-    case Schema::Meaning::instant: return Kind::timestamp_tz;
-    default: return {};
-  }
 }
 
 Typed interpret_number(const Datum& datum, Scratch& scratch) {
@@ -91,17 +79,21 @@ void append_json_scalar(const Typed& typed, Buffer& out) {
 
 }  // namespace
 
-std::optional<int64_t> integer_of(const Datum& datum) {
-  if (datum.form == Datum::Form::integer) return datum.number;
-  return datum.form == Datum::Form::numeral ? parse_integer(datum.text) : std::nullopt;
+std::optional<Kind> counted_kind(const Schema* schema) {
+  if (schema == nullptr || schema->form != Schema::Form::integer) return {};
+  switch (schema->meaning) {
+    case Schema::Meaning::date: return Kind::date;
+    case Schema::Meaning::time: return Kind::time;
+    case Schema::Meaning::timestamp: return Kind::timestamp;
+    case Schema::Meaning::instant: return Kind::timestamp_tz;
+    default: return {};
+  }
 }
 
 Typed moment_from_count(Kind kind, int64_t count, TimeUnit unit, Scratch& scratch) {
   if (is_timestamp(kind) && (count == kDebeziumInfinity || count == kDebeziumMinusInfinity)) {
     return {kind, {count > 0 ? kInfinity : kMinusInfinity, {}}};
   }
-  // Far beyond any database's calendar, and far from where arithmetic overflows.
-  constexpr int64_t kFarthestDay = 90'000'000;
   const int64_t factor = kind == Kind::date          ? kDay
                          : unit == TimeUnit::seconds ? kSecond
                          : unit == TimeUnit::millis  ? 1000

@@ -16,6 +16,8 @@ namespace {
 // A column with more distinct values than fit here gains little from a dictionary, and hashing
 // them is the dearest part of writing it.
 constexpr int64_t kDictionaryBytes = int64_t{128} << 10;
+// A page is copied twice on its way to the compressor, and one of this size stays in the cache.
+constexpr int64_t kPageBytes = int64_t{256} << 10;
 
 parquet::schema::NodePtr node_of(const Field& field) {
   using Logical = parquet::LogicalType;
@@ -66,6 +68,7 @@ std::shared_ptr<parquet::WriterProperties> properties_of(const ParquetOptions& o
       ->data_page_version(parquet::ParquetDataPageVersion::V1)
       ->encoding(parquet::Encoding::PLAIN)
       ->dictionary_pagesize_limit(kDictionaryBytes)
+      ->data_pagesize(kPageBytes)
       ->enable_page_checksum()
       ->set_size_statistics_level(parquet::SizeStatisticsLevel::None)
       ->build();
@@ -103,7 +106,9 @@ class ArrowParquetWriter final : public ParquetWriter {
   }
 
   ~ArrowParquetWriter() override {
-    if (!stream_->closed()) static_cast<void>(stream_->Abort().ok());
+    if (stream_->closed()) return;
+    static_cast<void>(stream_->Flush().ok());  // A part that arrived later would stay behind.
+    static_cast<void>(stream_->Abort().ok());
   }
 
   void write(const Block& block) override {
@@ -111,6 +116,8 @@ class ArrowParquetWriter final : public ParquetWriter {
       if (group_ == nullptr) group_ = file_->AppendBufferedRowGroup();
       for (size_t at = 0; at < nulls_.size(); ++at) write_column(at, block.columns[at]);
       if (buffered_bytes() < row_group_bytes_) return;
+      // The last group's parts must have left, or they would pile up behind a slow link.
+      check(stream_->Flush(), location_);
       std::exchange(group_, nullptr)->Close();
       written_bytes_ = checked(stream_->Tell(), location_);
     });
@@ -154,19 +161,23 @@ class ArrowParquetWriter final : public ParquetWriter {
   void put(size_t at, const Column& column, Read read) {
     using Item = typename Physical::c_type;
     const size_t rows = column.size();
+    auto* writer = static_cast<parquet::TypedColumnWriter<Physical>*>(group_->column(static_cast<int>(at)));
+    levels_.assign(rows, 1);
     const auto items = std::make_unique_for_overwrite<Item[]>(rows);
     size_t count = 0;
-    levels_.assign(rows, 1);
-    for (size_t row = 0; row < rows; ++row) {
-      if (column.is_null(row)) {
-        levels_[row] = 0;
-      } else {
-        items[count++] = static_cast<Item>(read(row));
+    if (!column.has_nulls()) {
+      for (; count < rows; ++count) items[count] = static_cast<Item>(read(count));
+    } else {
+      for (size_t row = 0; row < rows; ++row) {
+        if (column.is_null(row)) {
+          levels_[row] = 0;
+        } else {
+          items[count++] = static_cast<Item>(read(row));
+        }
       }
     }
     nulls_[at] += static_cast<int64_t>(rows - count);
-    static_cast<parquet::TypedColumnWriter<Physical>*>(group_->column(static_cast<int>(at)))
-        ->WriteBatch(static_cast<int64_t>(rows), levels_.data(), nullptr, items.get());
+    writer->WriteBatch(static_cast<int64_t>(rows), levels_.data(), nullptr, items.get());
   }
 
   void write_column(size_t at, const Column& column) {

@@ -115,7 +115,7 @@ arrow::fs::S3Options s3_options(const Properties& settings) {
   options.request_timeout = kS3SilentSeconds;
   options.retry_strategy = arrow::fs::S3RetryStrategy::GetAwsDefaultRetryStrategy(kS3Retries);
   options.allow_delayed_open = true;  // A small file then takes one request.
-  options.background_writes = false;  // Parts would pile up in memory behind a slow link.
+  options.background_writes = true;
   return options;
 }
 

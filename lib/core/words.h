@@ -1,0 +1,55 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <string_view>
+
+// Eight bytes at a time, for texts so short that a call of the C library costs more than its work.
+namespace rowlift {
+
+static_assert(std::endian::native == std::endian::little, "a word's first byte is its lowest");
+
+inline uint64_t word_at(const char* bytes) {
+  uint64_t word = 0;
+  std::memcpy(&word, bytes, sizeof word);
+  return word;
+}
+
+constexpr uint64_t in_each_byte(uint8_t byte) { return uint64_t{0x0101010101010101} * byte; }
+
+[[gnu::always_inline]] inline bool same_bytes(const char* left, const char* right, size_t size) {
+  if (size < 8) {
+    while (size > 0 && left[size - 1] == right[size - 1]) --size;
+    return size == 0;
+  }
+  for (size_t at = 0; at + 8 < size; at += 8) {
+    if (word_at(left + at) != word_at(right + at)) return false;
+  }
+  return word_at(left + size - 8) == word_at(right + size - 8);
+}
+
+[[gnu::always_inline]] inline bool same_bytes(std::string_view left, std::string_view right) {
+  return left.size() == right.size() && same_bytes(left.data(), right.data(), left.size());
+}
+
+[[gnu::always_inline]] inline void copy_bytes(char* to, std::string_view bytes) {
+  const char* from = bytes.data();
+  const size_t size = bytes.size();
+  const auto copy_ends = [&](size_t each) {
+    std::memcpy(to, from, each);
+    std::memcpy(to + size - each, from + size - each, each);
+  };
+  if (size > 16) {
+    std::memcpy(to, from, size);
+  } else if (size >= 8) {
+    copy_ends(8);
+  } else if (size >= 4) {
+    copy_ends(4);
+  } else if (size > 0) {
+    copy_ends(1);
+    to[size / 2] = from[size / 2];
+  }
+}
+
+}  // namespace rowlift
