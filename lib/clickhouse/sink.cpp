@@ -12,7 +12,7 @@ class Sink final : public ChangeSink {
   explicit Sink(const ConnectOptions& options) : session_(options) {}
 
   // Each commit makes a part, and the server spends as much on merging small ones as on inserting.
-  CommitPace pace() const override { return {.bytes = size_t{64} << 20}; }
+  CommitPace pace() const override { return {.bytes = size_t{256} << 20}; }
 
   TableInfo describe(const TableName& name) override {
     return session_.catalog.describe(qualified(name)).info;

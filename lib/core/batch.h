@@ -32,6 +32,9 @@ class Column {
     return fixed_width ? Value{number(row), {}} : Value{0, bytes(row)};
   }
   std::string_view all_bytes() const { return bytes_.view(); }
+  size_t memory() const {
+    return sizeof *this + cells_.capacity() * sizeof(int64_t) + nulls_.capacity() + bytes_.capacity();
+  }
 
   void add_number(int64_t number) { add(number, 0); }
   void add_null() {

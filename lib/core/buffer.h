@@ -54,6 +54,7 @@ class Buffer {
 
   char* data() { return data_.get(); }
   size_t size() const { return size_; }
+  size_t capacity() const { return capacity_; }
   std::string_view view() const { return {data_.get(), size_}; }
   std::string_view slice(size_t begin, size_t end) const {
     return {data_.get() + begin, end - begin};

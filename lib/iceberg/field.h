@@ -56,12 +56,14 @@ struct Field {
 // Rows as Iceberg stores them. Dates and times count from 1970, a decimal is its unscaled value
 // (past 18 digits, as big-endian bytes), and a uuid is 16 bytes.
 struct Block {
+  static constexpr size_t kCellBytes = 9;
+
   std::vector<Column> columns;
   size_t rows = 0;
 
   size_t bytes() const {
     size_t total = 0;
-    for (const Column& column : columns) total += column.all_bytes().size() + 9 * rows;
+    for (const Column& column : columns) total += column.all_bytes().size() + kCellBytes * rows;
     return total;
   }
   void reset(size_t column_count) {

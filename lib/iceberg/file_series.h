@@ -8,8 +8,8 @@
 
 namespace rowlift::iceberg {
 
-// A Block of this size is encoded while it is still in the processor's cache.
-inline constexpr size_t kBlockBytes = size_t{1} << 20;
+// Each column's dictionary must be fetched into the processor's cache once for each Block.
+inline constexpr size_t kBlockBytes = size_t{4} << 20;
 
 // Writes blocks into files of the table's target size, one file at a time, in a thread of its own.
 class FileSeries {

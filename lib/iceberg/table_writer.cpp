@@ -1,7 +1,8 @@
 #include "iceberg/table_writer.h"
 
-#include <unordered_set>
+#include <numeric>
 
+#include "iceberg/latest_rows.h"
 #include "iceberg/values.h"
 
 namespace rowlift::iceberg {
@@ -53,49 +54,47 @@ void TableWriter::end_round() {
   if (!round.data.empty() || !round.deletes.empty()) rounds_.push_back(std::move(round));
 }
 
-std::vector<uint8_t> TableWriter::last_of_their_keys() const {
-  std::string keys;
-  std::vector<size_t> starts;
-  starts.reserve(pending_.rows);
-  for (size_t row = 0; row < pending_.rows; ++row) {
-    starts.push_back(keys.size());
-    for (const size_t at : key_)
-      pack_value(fields_[at].type.is_number(), pending_.columns[at], row, keys);
-  }
-  std::vector<uint8_t> is_last(pending_.rows);
-  std::unordered_set<std::string_view> seen(pending_.rows);
-  std::string_view rest = keys;
-  for (size_t row = pending_.rows; row-- > 0;) {
-    is_last[row] = seen.insert(rest.substr(starts[row])).second ? 1 : 0;
-    rest = rest.substr(0, starts[row]);
-  }
-  return is_last;
-}
-
 void TableWriter::write_latest() {
-  const std::vector<uint8_t> is_last = last_of_their_keys();
-  Block rows;
-  Block keys;
-  rows.reset(fields_.size());
-  keys.reset(key_.size());
-  const auto copy = [&](size_t at, size_t row, Column& to) {
-    copy_value(fields_[at].type.is_number(), pending_.columns[at], row, to);
-  };
-  for (size_t row = 0; row < pending_.rows; ++row) {
-    if (is_last[row] == 0) continue;
-    for (size_t part = 0; part < key_.size(); ++part) copy(key_[part], row, keys.columns[part]);
-    ++keys.rows;
-    if (keys.bytes() >= kBlockBytes) deletes_->write(keys);
-    if (deleted_[row] != 0) continue;
-    for (size_t at = 0; at < fields_.size(); ++at) copy(at, row, rows.columns[at]);
-    ++rows.rows;
-    if (rows.bytes() >= kBlockBytes) data_.write(rows);
-  }
-  deletes_->write(keys);
-  data_.write(rows);
+  std::vector<uint32_t> rows = latest_rows(pending_, fields_, key_);
+  write_part(rows, key_, *deletes_);
+  std::erase_if(rows, [&](uint32_t row) { return deleted_[row] != 0; });
+  std::vector<size_t> every_column(fields_.size());
+  std::iota(every_column.begin(), every_column.end(), 0);
+  write_part(rows, every_column, data_);
   pending_ = {};
   pending_.reset(fields_.size());
   deleted_.clear();
+}
+
+void TableWriter::write_part(std::span<const uint32_t> rows, const std::vector<size_t>& columns,
+                             FileSet& files) const {
+  Block block;
+  block.reset(columns.size());
+  while (!rows.empty()) {
+    const size_t count = rows_of_one_block(rows, columns);
+    for (size_t part = 0; part < columns.size(); ++part) {
+      const bool is_number = fields_[columns[part]].type.is_number();
+      const Column& from = pending_.columns[columns[part]];
+      for (const uint32_t row : rows.first(count)) copy_value(is_number, from, row, block.columns[part]);
+    }
+    block.rows = count;
+    files.write(block);
+    rows = rows.subspan(count);
+  }
+}
+
+size_t TableWriter::rows_of_one_block(std::span<const uint32_t> rows,
+                                      const std::vector<size_t>& columns) const {
+  std::vector<const Column*> texts;
+  for (const size_t at : columns) {
+    if (!fields_[at].type.is_number()) texts.push_back(&pending_.columns[at]);
+  }
+  size_t count = 0;
+  for (size_t bytes = 0; count < rows.size() && bytes < kBlockBytes; ++count) {
+    bytes += Block::kCellBytes * columns.size();
+    for (const Column* column : texts) bytes += column->bytes(rows[count]).size();
+  }
+  return count;
 }
 
 }  // namespace rowlift::iceberg

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "engine/change_sink.h"
@@ -31,8 +32,10 @@ class TableWriter {
 
  private:
   bool streams() const { return key_.empty() || keys_are_new_; }
-  std::vector<uint8_t> last_of_their_keys() const;
   void write_latest();
+  void write_part(std::span<const uint32_t> rows, const std::vector<size_t>& columns,
+                  FileSet& files) const;
+  size_t rows_of_one_block(std::span<const uint32_t> rows, const std::vector<size_t>& columns) const;
   void end_round();
 
   std::vector<Field> fields_;

@@ -252,12 +252,13 @@ Fetched Consumer::fetch(std::chrono::milliseconds patience) {
   return fetched;
 }
 
-// A broker's thread that found the queue full sleeps for a second, unless it has a request to send.
+// In early versions, a broker's thread that found the queue full sleeps for a second, unless it has
+// a request to send.
 void Consumer::wake_fetchers() {
   if (messages_since_wake_ < kQueuedMessages && bytes_since_wake_ < kQueuedBytes * 9 / 10) return;
   messages_since_wake_ = bytes_since_wake_ = 0;
   for (Place& place : started_) place.offset = RD_KAFKA_OFFSET_BEGINNING;
-  if (started_.empty()) return;
+  if (started_.empty() || has_queue_backoff()) return;
   api_.offsets_for_times(client_, PlaceList(started_).get(),
                          static_cast<int>(kFirstTimeout.count()));
 }

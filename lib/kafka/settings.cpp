@@ -1,6 +1,13 @@
 #include "kafka/settings.h"
 
+#include "kafka/library.h"
+
 namespace rowlift::kafka {
+
+bool has_queue_backoff() {
+  constexpr int kFirstWithIt = 0x02020000;
+  return rdkafka().version() >= kFirstWithIt;
+}
 
 std::string brokers_of(const Endpoint& endpoint) {
   std::string brokers = endpoint.uri.substr(endpoint.uri.find("://") + 3);
@@ -35,6 +42,8 @@ std::vector<std::pair<std::string, std::string>> client_settings(
       // With no group joined, this only limits how long closing waits for the group's coordinator.
       {"session.timeout.ms", "3000"},
   };
+  // By default it waits a second, and a queue lasts far less.
+  if (has_queue_backoff()) settings.emplace_back("fetch.queue.backoff.ms", "10");
   if (const std::optional<BrokerTls>& tls = broker.tls) {
     settings.emplace_back("enable.ssl.certificate.verification", tls->verifies ? "true" : "false");
     settings.emplace_back("ssl.endpoint.identification.algorithm",

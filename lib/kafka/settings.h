@@ -12,6 +12,9 @@ namespace rowlift::kafka {
 inline constexpr size_t kQueuedMessages = 100'000;
 inline constexpr size_t kQueuedBytes = size_t{16} << 20;
 
+// Whether this librdkafka can be told how soon to look at a full queue again.
+bool has_queue_backoff();
+
 std::string brokers_of(const Endpoint& endpoint);
 
 // librdkafka's properties. They may hold the password.

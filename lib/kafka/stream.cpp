@@ -53,7 +53,7 @@ void Stream::next(ChangeBatch& batch, std::chrono::milliseconds patience) {
                            replays ? std::nullopt : std::optional(Mark{reached_, 0}));
   }
   // Nothing more will come, and the runner has yet to stop.
-  if (!replays && pass_->is_done() && has_told_head_) std::this_thread::sleep_for(patience);
+  if (!replays && pass_->is_done() && has_told_head_) std::this_thread::sleep_for(patience / 10);
   try {
     pass_->fill(batch, patience);
   } catch (const Error&) {

@@ -10,20 +10,14 @@ constexpr size_t kCapacity = size_t{48} << 20;
 constexpr auto kPatience = 50ms;
 constexpr auto kSignOfLife = 1s;
 
-// Buffers grow by doubling, so they may take twice what they hold.
-size_t memory_of(const Column& column) {
-  constexpr size_t kPerCell = 9;
-  return sizeof column + 2 * (column.size() * kPerCell + column.all_bytes().size());
-}
-
 size_t memory_of(const ChangeBatch& batch) {
   size_t bytes = sizeof batch;
   for (const TableChanges& table : batch.tables) {
-    bytes += sizeof table + 2 * table.changes.size() * sizeof(Change);
-    for (const Column& column : table.rows.columns) bytes += memory_of(column);
+    bytes += sizeof table + table.changes.capacity() * sizeof(Change);
+    for (const Column& column : table.rows.columns) bytes += column.memory();
     const Messages& messages = table.messages;
-    bytes += 2 * messages.places.size() * sizeof(MessagePlace) + memory_of(messages.keys) +
-             memory_of(messages.headers) + messages.token.size();
+    bytes += messages.places.capacity() * sizeof(MessagePlace) + messages.keys.memory() +
+             messages.headers.memory() + messages.token.size();
     for (const SkippedMessage& skipped : messages.skipped) {
       bytes += sizeof skipped + skipped.reason.size() + (skipped.key ? skipped.key->size() : 0) +
                (skipped.value ? skipped.value->size() : 0);
