@@ -1,4 +1,4 @@
-"""Copies one table into Iceberg with PyIceberg, or sums up and drops such a copy."""
+"""With PyIceberg: copies a table into Iceberg, sets its properties, or sums it up and drops it."""
 
 import json
 import os
@@ -75,6 +75,9 @@ def _summary(table: Any, task: dict[str, Any]) -> str:
 def main() -> None:
     task = json.loads(sys.argv[1])
     catalog, target = _connect(task["catalog"]), task["target"]
+    if "set" in task:
+        catalog.load_table(target).transaction().set_properties(task["set"]).commit_transaction()
+        return
     if "reader" not in task:
         print(_summary(catalog.load_table(target), task))
         catalog.drop_table(target)

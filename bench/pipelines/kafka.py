@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from functools import partial
@@ -82,8 +83,10 @@ class Topics:
         for mode in CASES[topic]:
             plans[f"rowlift, ClickHouse, {mode}"] = partial(self._clickhouse, topic, mode, messages)
         if lake.is_started():
-            # PyIceberg, which counts the rows, reads no equality deletes.
-            plans["rowlift, Iceberg, append"] = partial(self._iceberg, topic, messages)
+            for mode in CASES[topic]:
+                plans[f"rowlift, Iceberg, {mode}"] = partial(self._iceberg, topic, mode, messages)
+            on_disk = partial(self._iceberg, topic, "append", messages, self._folder / "data")
+            plans["rowlift, Iceberg on disk, append"] = on_disk
         drains = [Drain(name) for name in plans]
         # In turns, after one in which the broker's code is compiled.
         measure(self._kcat(topic), self._folder, LIMIT_SECONDS)
@@ -103,8 +106,10 @@ class Topics:
         command = f"exec kcat -C -b {self._broker} -t {topic} -e -q -X fetch.wait.max.ms=10"
         return Invocation([["sh", "-c", command + " >/dev/null"]])
 
-    def _write_file(self, topic: str, mode: str, sink: dict[str, str], target: str) -> str:
-        source = {"kind": "kafka", "uri": self._broker, "format": topic}
+    def _write_file(
+        self, topic: str, mode: str, sink: dict[str, str], target: str, start: str = "initial"
+    ) -> str:
+        source = {"kind": "kafka", "uri": self._broker, "format": topic, "snapshotMode": start}
         table: dict[str, object] = {"source": topic, "target": target, "writeMode": mode}
         if topic == "debezium":
             source["partitionedByPrimaryKey"] = "true"
@@ -133,15 +138,31 @@ class Topics:
 
         return Invocation([[self._program, "run", "--until-caught-up", file]], review=review)
 
-    def _iceberg(self, topic: str, messages: int) -> Invocation:
+    def _iceberg(
+        self, topic: str, mode: str, messages: int, disk: Path | None = None
+    ) -> Invocation:
+        """The data files go to S3, unless `disk` names a folder for them."""
         catalog = lake.Lake()
         target = catalog.new_target()
-        file = self._write_file(topic, "append", catalog.sink, target)
+        if disk:
+            file = self._write_file(topic, mode, catalog.sink, target, start="none")
+            catalog.run([self._program, "run", "--until-caught-up", file])
+            catalog.run([self._program, "state", "reset", file])
+            catalog.run(catalog.pyiceberg(target=target, set={"write.data.path": disk.as_uri()}))
+        file = self._write_file(topic, mode, catalog.sink, target)
 
         def review(_: str) -> str:
             catalog.run([self._program, "state", "reset", file])
             key = ["payload"] if topic == "raw" else LINEITEM.key
-            _require_whole(target, catalog.run(catalog.pyiceberg(target=target, key=key)), messages)
+            if mode == "append":
+                counts = catalog.run(catalog.pyiceberg(target=target, key=key))
+            else:
+                # PyIceberg reads no equality deletes.
+                rows = catalog.for_clickhouse(target)
+                counts = self._sink.run(f"SELECT count(), uniqExact({', '.join(key)}) FROM {rows}")
+            _require_whole(target, counts, messages)
+            if disk:
+                shutil.rmtree(disk)
             return ""
 
         command = [self._program, "run", "--until-caught-up", file]

@@ -47,5 +47,11 @@ class Lake:
         text = json.dumps({"catalog": self._catalog, **task})
         return [str(python), str(DRIVERS / "with_pyiceberg.py"), text]
 
+    def for_clickhouse(self, target: str) -> str:
+        """The call of its table function that reads a table."""
+        names = ("ENDPOINT_URL", "ACCESS_KEY_ID", "SECRET_ACCESS_KEY")
+        s3, key, secret = (self.environment[f"AWS_{name}"] for name in names)
+        return f"icebergS3('{s3}/lake/{target.replace('.', '/')}/', '{key}', '{secret}')"
+
     def run(self, command: list[str]) -> str:
         return output_of(["env", *(f"{k}={v}" for k, v in self.environment.items()), *command])

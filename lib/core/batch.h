@@ -33,7 +33,8 @@ class Column {
   }
   std::string_view all_bytes() const { return bytes_.view(); }
   size_t memory() const {
-    return sizeof *this + cells_.capacity() * sizeof(int64_t) + nulls_.capacity() + bytes_.capacity();
+    return sizeof *this + cells_.capacity() * sizeof(int64_t) + nulls_.capacity() +
+           bytes_.capacity();
   }
 
   void add_number(int64_t number) { add(number, 0); }
@@ -54,10 +55,10 @@ class Column {
   void add_all_bytes(const Column& other);
 
   void reserve(size_t rows, size_t bytes);
-  void clear() {
+  void clear(size_t kept_bytes = Buffer::kKeptBytes) {
     size_ = 0;
     has_nulls_ = false;
-    bytes_.clear();
+    bytes_.clear(kept_bytes);
   }
 
  private:

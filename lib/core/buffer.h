@@ -8,13 +8,13 @@
 #include <string_view>
 #include <utility>
 
-#include "core/words.h"
-
 namespace rowlift {
 
 // Growable bytes that can be written in place, without the zero fill of std::string::resize.
 class Buffer {
  public:
+  static constexpr size_t kKeptBytes = size_t{1} << 20;
+
   Buffer() = default;
   Buffer(Buffer&& other) noexcept { *this = std::move(other); }
   Buffer& operator=(Buffer&& other) noexcept {
@@ -34,7 +34,7 @@ class Buffer {
 
   void append(std::string_view bytes) {
     if (bytes.empty()) return;
-    copy_bytes(room(bytes.size()), bytes);
+    std::memcpy(room(bytes.size()), bytes.data(), bytes.size());
     size_ += bytes.size();
   }
   void append(char byte) {
@@ -47,8 +47,8 @@ class Buffer {
     if (size_ > 0) resize_storage(size_);
   }
   // Also gives back the memory that one huge value left behind.
-  void clear() {
-    if (capacity_ > kKeptBytes) *this = Buffer();
+  void clear(size_t kept_bytes = kKeptBytes) {
+    if (capacity_ > kept_bytes) *this = Buffer();
     size_ = 0;
   }
 
@@ -61,7 +61,6 @@ class Buffer {
   }
 
  private:
-  static constexpr size_t kKeptBytes = size_t{1} << 20;
   struct Free {
     void operator()(char* bytes) const { std::free(bytes); }
   };

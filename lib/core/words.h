@@ -33,23 +33,4 @@ constexpr uint64_t in_each_byte(uint8_t byte) { return uint64_t{0x01010101010101
   return left.size() == right.size() && same_bytes(left.data(), right.data(), left.size());
 }
 
-[[gnu::always_inline]] inline void copy_bytes(char* to, std::string_view bytes) {
-  const char* from = bytes.data();
-  const size_t size = bytes.size();
-  const auto copy_ends = [&](size_t each) {
-    std::memcpy(to, from, each);
-    std::memcpy(to + size - each, from + size - each, each);
-  };
-  if (size > 16) {
-    std::memcpy(to, from, size);
-  } else if (size >= 8) {
-    copy_ends(8);
-  } else if (size >= 4) {
-    copy_ends(4);
-  } else if (size > 0) {
-    copy_ends(1);
-    to[size / 2] = from[size / 2];
-  }
-}
-
 }  // namespace rowlift

@@ -53,6 +53,9 @@ struct Field {
   bool required = false;
 };
 
+// Each column's dictionary must be fetched into the processor's cache once for each Block.
+inline constexpr size_t kBlockBytes = size_t{4} << 20;
+
 // Rows as Iceberg stores them. Dates and times count from 1970, a decimal is its unscaled value
 // (past 18 digits, as big-endian bytes), and a uuid is 16 bytes.
 struct Block {
@@ -68,7 +71,7 @@ struct Block {
   }
   void reset(size_t column_count) {
     columns.resize(column_count);
-    for (Column& column : columns) column.clear();
+    for (Column& column : columns) column.clear(2 * kBlockBytes);
     rows = 0;
   }
 };

@@ -8,9 +8,6 @@
 
 namespace rowlift::iceberg {
 
-// Each column's dictionary must be fetched into the processor's cache once for each Block.
-inline constexpr size_t kBlockBytes = size_t{4} << 20;
-
 // Writes blocks into files of the table's target size, one file at a time, in a thread of its own.
 class FileSeries {
  public:

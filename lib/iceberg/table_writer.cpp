@@ -75,7 +75,8 @@ void TableWriter::write_part(std::span<const uint32_t> rows, const std::vector<s
     for (size_t part = 0; part < columns.size(); ++part) {
       const bool is_number = fields_[columns[part]].type.is_number();
       const Column& from = pending_.columns[columns[part]];
-      for (const uint32_t row : rows.first(count)) copy_value(is_number, from, row, block.columns[part]);
+      for (const uint32_t row : rows.first(count))
+        copy_value(is_number, from, row, block.columns[part]);
     }
     block.rows = count;
     files.write(block);

@@ -35,7 +35,8 @@ class TableWriter {
   void write_latest();
   void write_part(std::span<const uint32_t> rows, const std::vector<size_t>& columns,
                   FileSet& files) const;
-  size_t rows_of_one_block(std::span<const uint32_t> rows, const std::vector<size_t>& columns) const;
+  size_t rows_of_one_block(std::span<const uint32_t> rows,
+                           const std::vector<size_t>& columns) const;
   void end_round();
 
   std::vector<Field> fields_;

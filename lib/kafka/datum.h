@@ -47,7 +47,8 @@ struct Datum {
   std::string_view text;
   int64_t number = 0;
   const Schema* schema = nullptr;  // If the message has one.
-  uint64_t layout = 0;  // Unless it is zero, objects that share it have their members in like places.
+  uint64_t layout =
+      0;  // Unless it is zero, objects that share it have their members in like places.
 
   bool is_null() const { return form == Form::null; }
   bool is_object() const { return form == Form::object; }

@@ -35,6 +35,7 @@ void Decoder::lay_out() {
         column.path.empty()) {
       whole_ = cells_.size();
     }
+    if (column.required) required_.push_back(cells_.size());
     cells_.emplace_back(column, options_);
   }
 }
@@ -88,7 +89,8 @@ void Decoder::decode_raw(MessagePart value, Change change, TableChanges& out) {
 std::optional<int64_t> Decoder::commit_time_of(const Datum& envelope) {
   const Datum* source = envelope_.source.in(&envelope);
   const Datum* micros = envelope_.micros.in(source);
-  const Datum* stamp = micros != nullptr && !micros->is_null() ? micros : envelope_.millis.in(source);
+  const Datum* stamp =
+      micros != nullptr && !micros->is_null() ? micros : envelope_.millis.in(source);
   const std::optional<int64_t> count = stamp != nullptr ? integer_of(*stamp) : std::nullopt;
   if (!count) return {};
   try {
@@ -119,7 +121,7 @@ void Decoder::decode_envelope(const Datum& envelope, MessagePart key, Change cha
   }
   if (op != 'c' && op != 'r' && op != 'u') {
     throw Undecodable(spelled.empty() ? "it has no `op`, so it is not a change event of Debezium's"
-                                 : "its `op` is '" + excerpt(spelled) + "', which is unknown");
+                                      : "its `op` is '" + excerpt(spelled) + "', which is unknown");
   }
   const Datum* after = envelope_.after.in(&envelope);
   if (after == nullptr || !after->is_object()) throw Undecodable("it has no row in `after`");
@@ -164,9 +166,9 @@ void Decoder::read_row(const Datum* row) {
 }
 
 void Decoder::check_row() const {
-  for (const Cell& cell : cells_) {
-    if (!cell.is_null() || !cell.column().required) continue;
-    throw Undecodable("the value is missing, and the column is required", cell.column().name);
+  for (const size_t at : required_) {
+    if (!cells_[at].is_null()) continue;
+    throw Undecodable("the value is missing, and the column is required", cells_[at].column().name);
   }
   for (const size_t at : key_) {
     if (cells_[at].is_null()) throw Undecodable("the key is missing", cells_[at].column().name);

@@ -64,6 +64,7 @@ class Decoder {
   uint64_t checked_generation_ = 0;
 
   std::vector<Cell> cells_;
+  std::vector<size_t> required_;
   std::optional<size_t> whole_;  // The column of a whole raw message.
   std::vector<size_t> key_;      // Of a mirror: positions in `cells_`,
   std::vector<Cell> old_key_;    // and the values of a row that goes.

@@ -119,7 +119,8 @@ class JsonReader::Parser {
     } else if (token == "true" || token == "false") {
       datum.form = Datum::Form::boolean;
       datum.number = token == "true" ? 1 : 0;
-    } else if (token != "null" && scan_numeral(token.data(), datum) != token.data() + token.size()) {
+    } else if (token != "null" &&
+               scan_numeral(token.data(), datum) != token.data() + token.size()) {
       refuse_json(simdjson::TAPE_ERROR);
     }
   }

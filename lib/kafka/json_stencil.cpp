@@ -1,5 +1,6 @@
 #include "kafka/json_stencil.h"
 
+#include <algorithm>
 #include <atomic>
 
 #include "core/text.h"
@@ -19,7 +20,8 @@ const char* past_digits(const char* at) {
   return at;
 }
 
-// The lowest of these bits is the high one of the first byte below `limit`. Later ones may be wrong.
+// The lowest of these bits is the high one of the first byte below `limit`. Later ones may be
+// wrong.
 uint64_t bytes_below(uint8_t limit, uint64_t word) {
   return (word - in_each_byte(limit)) & ~word & kHighBits;
 }
@@ -68,17 +70,14 @@ uint64_t bytes_below(uint8_t limit, uint64_t word) {
   if (*at == '"') return scan_string(at, datum);
   if (const char* end = scan_short_whole(at, datum)) return end;
   if (*at <= '9') return scan_numeral(at, datum);
-  const auto spells = [&](std::string_view word) { return same_bytes(at, word.data(), word.size()); };
+  const auto spells = [&](std::string_view word) {
+    return same_bytes(at, word.data(), word.size());
+  };
   datum.text = {};
   datum.form = *at == 'n' ? Datum::Form::null : Datum::Form::boolean;
   datum.number = *at == 't' ? 1 : 0;
   if (spells("null") || spells("true")) return at + 4;
   return spells("false") ? at + 5 : nullptr;
-}
-
-[[gnu::always_inline]] inline bool skip(std::string_view lead, const char*& at, const char* end) {
-  if (lead.size() > static_cast<size_t>(end - at)) return false;
-  return same_bytes(std::exchange(at, at + lead.size()), lead.data(), lead.size());
 }
 
 }  // namespace
@@ -101,6 +100,24 @@ const char* scan_numeral(const char* at, Datum& datum) {
   datum.is_whole = at == whole_end && at - digits <= kSafeDigits;
   datum.number = datum.is_whole ? static_cast<int64_t>(digits == start ? number : 0 - number) : 0;
   return at;
+}
+
+JsonStencil::Lead::Lead(std::string_view text) : text_(text) {
+  const size_t size = std::min(text.size(), sizeof words_);
+  std::memcpy(words_.data(), text.data(), size);
+  std::memset(masks_.data(), 0xFF, size);
+}
+
+[[gnu::always_inline]] inline bool JsonStencil::Lead::skip(const char*& at, const char* end) const {
+  const auto unlike = [&](size_t word) {
+    return (word_at(at + 8 * word) ^ words_[word]) & masks_[word];
+  };
+  const size_t size = text_.size();
+  if (size > static_cast<size_t>(end - at) || (unlike(0) | unlike(1) | unlike(2)) != 0)
+    return false;
+  if (size > sizeof words_ && std::memcmp(at, text_.data(), size) != 0) return false;
+  at += size;
+  return true;
 }
 
 JsonStencil::JsonStencil(std::string_view text, Datums datums,
@@ -141,14 +158,14 @@ bool JsonStencil::fills_holes(std::string_view text) {
   const char* at = text.data();
   const char* const end = at + text.size();
   for (const Step& step : steps_) {
-    if (!skip(step.lead, at, end)) return false;
+    if (!step.lead.skip(at, end)) return false;
     if (!step.is_scalar) {
       step.datum->number = at - text.data();
     } else if (at = scan_scalar(at, *step.datum); at == nullptr) {
       return false;
     }
   }
-  return skip(end_, at, end) && at == end;
+  return end_.skip(at, end) && at == end;
 }
 
 // Returns false, having opened none, unless `text` differs in its scalars alone.
@@ -159,7 +176,7 @@ bool JsonStencil::opens_holes_for(std::string_view text) {
   std::vector<Token*> differing;
   size_t done = 0;
   for (Token& token : tokens_) {
-    if (!skip(own.substr(done, token.start - done), at, end)) return false;
+    if (!Lead(own.substr(done, token.start - done)).skip(at, end)) return false;
     done = token.start + token.size;
     if (token.size == 0) continue;
     Datum unused;
@@ -181,10 +198,10 @@ void JsonStencil::lay_out_steps() {
   for (size_t at = 0; at < tokens_.size(); ++at) {
     const Token& token = tokens_[at];
     if (!token.is_hole) continue;
-    steps_.push_back({own.substr(done, token.start - done), &datums_[at], token.size > 0});
+    steps_.push_back({Lead(own.substr(done, token.start - done)), &datums_[at], token.size > 0});
     done = token.start + token.size;
   }
-  end_ = own.substr(done);
+  end_ = Lead(own.substr(done));
 }
 
 }  // namespace rowlift::kafka

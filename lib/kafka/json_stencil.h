@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,7 +20,7 @@ class JsonStencil {
  public:
   // What fill() may read past its text. The first of these bytes must be no part of any scalar, and
   // the second zero.
-  static constexpr size_t kPadding = 16;
+  static constexpr size_t kPadding = 32;
 
   // `text` has no escapes. `datums` were read from it, and `scalars` are their tokens in it.
   JsonStencil(std::string_view text, Datums datums, const std::vector<std::string_view>& scalars);
@@ -37,8 +38,21 @@ class JsonStencil {
     size_t size = 0;
     bool is_hole = false;
   };
+  // Text that must match. Its start is compared with no branch on its length.
+  class Lead {
+   public:
+    explicit Lead(std::string_view text);
+    bool skip(const char*& at, const char* end) const;
+
+   private:
+    static constexpr size_t kWords = 3;
+
+    std::string_view text_;
+    std::array<uint64_t, kWords> words_{};
+    std::array<uint64_t, kWords> masks_{};
+  };
   struct Step {
-    std::string_view lead;  // All since the last hole.
+    Lead lead;  // All since the last hole.
     Datum* datum = nullptr;
     bool is_scalar = false;
   };
@@ -51,7 +65,7 @@ class JsonStencil {
   Datums datums_;
   std::vector<Token> tokens_;  // One for each datum.
   std::vector<Step> steps_;    // One for each hole,
-  std::string_view end_;       // and all after the last.
+  Lead end_{""};               // and all after the last.
 };
 
 }  // namespace rowlift::kafka

@@ -21,7 +21,8 @@ class Member {
 
  private:
   void search(const Datum& object, const Datum* guess) {
-    const bool is_right = guess != nullptr && guess != object.past() && same_bytes(guess->name, name_);
+    const bool is_right =
+        guess != nullptr && guess != object.past() && same_bytes(guess->name, name_);
     const Datum* found = is_right ? guess : object.find(name_);
     layout_ = object.layout;
     place_ = found != nullptr ? found - &object : 0;

@@ -25,8 +25,9 @@ const Datum& PayloadReader::read_avro(std::string_view bytes) {
 const Datum& PayloadReader::read_connect(std::string_view bytes) {
   if (const Datum* payload = read_after_known_schema(bytes)) return *payload;
   Datum& whole = json_.read(bytes);
-  const bool may_be_wrapped = whole.is_object() && whole.span > 1 &&
-                              (same_bytes(whole.first()->name, "schema") || same_bytes(whole.first()->name, "payload"));
+  const bool may_be_wrapped =
+      whole.is_object() && whole.span > 1 &&
+      (same_bytes(whole.first()->name, "schema") || same_bytes(whole.first()->name, "payload"));
   const Datum* found = may_be_wrapped ? whole.find("payload") : nullptr;
   if (found == nullptr) return whole;
   const Datum* schema = whole.find("schema");

@@ -245,7 +245,8 @@ void annotate(Datum& datum, const Schema& schema) {
   if (!has_items && schema.form != Schema::Form::record) return;
   size_t place = 0;
   for (Datum* at = &datum + 1; at != datum.past(); at += at->span, ++place) {
-    const bool in_order = place < schema.members.size() && same_bytes(schema.members[place].name, at->name);
+    const bool in_order =
+        place < schema.members.size() && same_bytes(schema.members[place].name, at->name);
     const Schema* member = has_items  ? schema.members.front().schema
                            : in_order ? schema.members[place].schema
                                       : schema.field(at->name);

@@ -43,7 +43,8 @@ std::string_view SmallDecimal::from_bits(uint64_t bits, size_t bytes) {
   char* const end = text_.data() + text_.size();
   char* at = end;
   const int scale = scale_;
-  for (int digit = 0; digit < scale; ++digit, rest /= 10) *--at = static_cast<char>('0' + rest % 10);
+  for (int digit = 0; digit < scale; ++digit, rest /= 10)
+    *--at = static_cast<char>('0' + rest % 10);
   if (scale > 0) *--at = '.';
   do {
     *--at = static_cast<char>('0' + rest % 10);

@@ -56,6 +56,30 @@ TEST_CASE_METHOD(LakeBox, "a commit lands once, whatever becomes of its reply", 
   CHECK(mirrored("id") == "");
 }
 
+TEST_CASE("a file that has lost a part on its way to S3 is not committed", "[iceberg]") {
+  PipelineBox box({postgres(), iceberg()});
+  box.create("id int PRIMARY KEY, body text");
+  box.tables = mirror();
+  // Three parts, in two row groups.
+  box.source.run(
+      "INSERT INTO items SELECT n, n || repeat('x', 10000) FROM generate_series(1, 2500) n");
+  box.lake().python(
+      "create('items', {'id': 'int', 'body': 'string'}, ['id'], "
+      "**{'write.parquet.compression-codec': 'uncompressed'})");
+  const std::string part = GENERATE("1", "3");
+  box.set_variable("AWS_ENDPOINT_URL",
+                   box.lake().python("s3_that_breaks_at('partNumber=" + part + "')"));
+
+  Following pipeline = box.follow();
+  pipeline.wait_for_log({"connecting again"});
+  CHECK_THAT(pipeline.stop(SIGTERM).err, Catch::Contains("cannot use s3://lake/"));
+  CHECK(box.lake().python("table('items').snapshots()") == "[]");
+
+  box.set_variable("AWS_ENDPOINT_URL", box.lake().python("S3['s3.endpoint']"));
+  CHECK_THAT(box.catch_up(), Streams("snapshot 2500"));
+  CHECK(box.mirrored("count(*), sum(length(body))") == "2500|25008893");
+}
+
 TEST_CASE_METHOD(LakeBox, "the position outlives compaction and expiry, but no rollback",
                  "[iceberg]") {
   REQUIRE_THAT(catch_up(), Streams("snapshot 1"));

@@ -161,7 +161,8 @@ class ArrowParquetWriter final : public ParquetWriter {
   void put(size_t at, const Column& column, Read read) {
     using Item = typename Physical::c_type;
     const size_t rows = column.size();
-    auto* writer = static_cast<parquet::TypedColumnWriter<Physical>*>(group_->column(static_cast<int>(at)));
+    auto* writer =
+        static_cast<parquet::TypedColumnWriter<Physical>*>(group_->column(static_cast<int>(at)));
     levels_.assign(rows, 1);
     const auto items = std::make_unique_for_overwrite<Item[]>(rows);
     size_t count = 0;

@@ -22,6 +22,7 @@ from pyiceberg.catalog.rest import RestCatalog
 from pyiceberg.conversions import from_bytes
 from pyiceberg.manifest import DataFileContent, ManifestContent
 from pyiceberg.schema import Schema
+from s3_proxy import relay_s3
 
 CATALOG = sys.argv[1]
 S3 = {
@@ -161,6 +162,10 @@ def spark(*statements):
     if done.returncode != 0:
         raise RuntimeError(done.stdout + re.sub(r"\n\tat .*", "", done.stderr))
     return "\n".join(line[5:] for line in done.stdout.splitlines() if line.startswith("rows:"))
+
+
+def s3_that_breaks_at(text):
+    return relay_s3(S3["s3.endpoint"], text.encode())
 
 
 def evaluate(statement):

@@ -275,6 +275,8 @@ TEST_CASE("a backlog larger than a pipeline's memory passes", "[kafka][memory]")
   TopicBox box(clickhouse(), 2);
   box.source_keys = "format: raw";
   box.tables = box.topic_log();
+  // The two differ in how they go on after their queue was full.
+  if (GENERATE(false, true)) box.set_variable("LD_LIBRARY_PATH", later_librdkafka());
   // A few at a time, since a child's peak memory starts at its parent's.
   for (int at = 0; at < 50; ++at)
     box.topic.send(std::vector<Record>(200, {std::string(40'000, 'x'), {}, at % 2}));

@@ -107,6 +107,9 @@ TEST_CASE("a JSON value without a schema arrives exactly, or not at all", "[kafk
       {"decimal(12,2)", "\"1234\"", "source.decimalEncoding"},
       {"decimal(12,2)", R"({"scale":1,"value":"MDk="})", "i 1234.5"},
       {"decimal(3,2)", "10", "out of range"},
+      {"decimal(3,2)", "\"A+c=\"", "i 9.99"},
+      {"decimal(3,2)", "\"A+g=\"", "out of range"},
+      {"date", "90000001", "out of range"},
       {"decimal", "\"+y4=\"", "needs the source's scale"},
       {"string", R"("a\u0000\ud83d\ude00\\")", std::string("i a\0", 4) + "😀\\"},
       {"string", "1.50", "i 1.50"},
@@ -178,6 +181,27 @@ TEST_CASE("Debezium's events become a mirror's changes", "[kafka]") {
   CHECK_THAT(decode(R"({"op":"d"})"), Contains("neither its `before` nor its key"));
   CHECK_THAT(decode(R"({"op":"c","after":{"v":"a"}})"), Contains("the key is missing"));
   CHECK_THAT(decode(R"({"id":1})"), Contains("no `op`"));
+}
+
+TEST_CASE("events decode alike, whichever layouts came before them", "[kafka]") {
+  const std::string schema =
+      R"({"schema":{"type":"struct","fields":[{"type":"struct","field":"after","fields":[{"type":"bytes",)"
+      R"("name":"org.apache.kafka.connect.data.Decimal","parameters":{"scale":"1"},"field":"v"}]}]},"payload":)";
+  const std::vector<std::pair<std::string, std::string>> events = {
+      {R"({"op":"c","after":{"id":1,"v":"AQ=="}})", "i 1|0.01"},
+      {schema + R"({"op":"c","after":{"id":1,"v":"AQ=="}}})", "i 1|0.1"},
+      {R"({"op":"u","after":{"id":22,"v":null}})", "u 22|NULL"},
+      {R"({"op":"c","after":{"v":3.5,"id":3}})", "i 3|3.5"},
+      {R"({"op":"u","before":{"id":4},"after":{"id":5}})", "v 4|NULL; u 5|NULL"},
+      {R"({"op":"d","before":{"id":6},"after":null})", "d 6|NULL"},
+      {R"({"op":"c","after":{"id":null,"v":1}})", "undecodable: the key is missing"}};
+  Decoding decode(MessageFormat::debezium, {declared("id", "int32"), declared("v", "decimal(9,2)")},
+                  {"id"});
+  std::mt19937 random(Catch::rngSeed());
+  for (int round = 0; round < 2000; ++round) {
+    const auto& [event, expected] = events[random() % events.size()];
+    REQUIRE(decode(event) == expected);
+  }
 }
 
 TEST_CASE("Avro's values are read by their writer's schema", "[kafka]") {
