@@ -62,7 +62,7 @@ class Column {
   }
 
  private:
-  void add(int64_t cell, uint8_t null) {
+  [[gnu::always_inline]] void add(int64_t cell, uint8_t null) {
     const size_t row = size_++;
     if (row == nulls_.size()) grow(row);
     cells_[row + 1] = cell;

@@ -1,4 +1,5 @@
 #include <arrow/io/interfaces.h>
+#include <arrow/memory_pool.h>
 #include <arrow/util/compression.h>
 #include <parquet/column_writer.h>
 #include <parquet/exception.h>
@@ -68,6 +69,8 @@ std::shared_ptr<parquet::WriterProperties> properties_of(const ParquetOptions& o
       ->data_page_version(parquet::ParquetDataPageVersion::V1)
       ->encoding(parquet::Encoding::PLAIN)
       ->dictionary_pagesize_limit(kDictionaryBytes)
+      // Arrow's own allocator clears huge pages that a growing buffer never fills.
+      ->memory_pool(arrow::system_memory_pool())
       ->data_pagesize(kPageBytes)
       ->enable_page_checksum()
       ->set_size_statistics_level(parquet::SizeStatisticsLevel::None)
