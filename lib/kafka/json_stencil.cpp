@@ -147,10 +147,7 @@ JsonStencil::JsonStencil(std::string_view text, Datums datums,
 
 Datum* JsonStencil::fill(std::string_view text) {
   if (!fills_holes(text) && !(opens_holes_for(text) && fills_holes(text))) return nullptr;
-  // Its reader may have given it a schema.
-  if (datums_.front().schema != nullptr) {
-    for (Datum& datum : datums_) datum.schema = nullptr;
-  }
+  for (Datum& datum : datums_) datum.schema = nullptr;  // The last reader may have set any.
   return datums_.data();
 }
 

@@ -187,9 +187,12 @@ TEST_CASE("events decode alike, whichever layouts came before them", "[kafka]") 
   const std::string schema =
       R"({"schema":{"type":"struct","fields":[{"type":"struct","field":"after","fields":[{"type":"bytes",)"
       R"("name":"org.apache.kafka.connect.data.Decimal","parameters":{"scale":"1"},"field":"v"}]}]},"payload":)";
+  std::string other_schema = schema;  // In the same layout, but it says nothing of `v`.
+  other_schema[schema.rfind("\"v\"") + 1] = 'w';
   const std::vector<std::pair<std::string, std::string>> events = {
       {R"({"op":"c","after":{"id":1,"v":"AQ=="}})", "i 1|0.01"},
       {schema + R"({"op":"c","after":{"id":1,"v":"AQ=="}}})", "i 1|0.1"},
+      {other_schema + R"({"op":"c","after":{"id":1,"v":"AQ=="}}})", "i 1|0.01"},
       {R"({"op":"u","after":{"id":22,"v":null}})", "u 22|NULL"},
       {R"({"op":"c","after":{"v":3.5,"id":3}})", "i 3|3.5"},
       {R"({"op":"u","before":{"id":4},"after":{"id":5}})", "v 4|NULL; u 5|NULL"},
