@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(rowlift_app OBJECT ${sources})
-target_link_libraries(rowlift_app PUBLIC rowlift_authoring rowlift_load rowlift_pipeline
+target_link_libraries(rowlift_app PUBLIC rowlift_authoring rowlift_task rowlift_pipeline
   rowlift_registry rowlift_verify PRIVATE CLI11::CLI11)
 target_compile_definitions(rowlift_app PRIVATE ROWLIFT_VERSION="${PROJECT_VERSION}")
 # The parser's templates run once, and optimising them would take longer than the rest.

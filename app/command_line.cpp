@@ -120,7 +120,7 @@ class CommandLine {
     add_values(command, "--set", "KEY=VALUE", files_.overrides,
                "Override a key of the file, such as source.where; null removes it");
     add_env_file(command);
-    command.add_flag("--quiet", quiet_, "Log only errors");
+    command.add_flag("--quiet", quiet_, "Log only errors and rejected rows");
     add_choice(command, "--log-format", log_format_, {"auto", "plain", "json"},
                "The form of logs; auto draws progress on a terminal");
   }
@@ -158,7 +158,7 @@ class CommandLine {
 
   void add_init() {
     CLI::App& command =
-        add(program_, "init", "Print a task file for live tables, with a mode and a key for each",
+        add(program_, "init", "Print a task file that keeps a copy of live tables",
             {"rowlift init --source '${SHOP}' --destination '${WAREHOUSE}' > shop.yaml",
              "rowlift init --source mysql://etl@db1/shop --destination postgres://dwh/raw --table "
              "orders"},

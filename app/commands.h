@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "core/cancellation.h"
-#include "load/state.h"
 #include "pipeline/runner.h"
+#include "task/state/state.h"
 
 // One function for each subcommand. Each returns the exit status.
 namespace rowlift::app {

@@ -1,10 +1,10 @@
 #include "pipeline/inspect.h"
 #include "commands.h"
 #include "core/text.h"
-#include "load/ddl.h"
-#include "load/explain.h"
-#include "load/schedule.h"
 #include "outcome.h"
+#include "task/ddl.h"
+#include "task/explain.h"
+#include "task/schedule/schedule.h"
 #include "task_files.h"
 
 namespace rowlift::app {

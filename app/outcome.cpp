@@ -25,6 +25,11 @@ int graver(int left, int right) {
                                                                                           : left;
 }
 
+std::string rejects_of(const Report& report) {
+  return std::to_string(report.rows_failed) + " rejected" +
+         (report.rejects_file ? " to " + *report.rejects_file : "");
+}
+
 Error current_error() {
   try {
     throw;

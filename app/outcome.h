@@ -4,6 +4,7 @@
 
 #include "core/cancellation.h"
 #include "core/error.h"
+#include "report/report.h"
 
 namespace rowlift::app {
 
@@ -21,6 +22,9 @@ int exit_status(const Error& error, const Cancellation& cancellation);
 
 // Of two tasks' statuses, the one that the process reports.
 int graver(int left, int right);
+
+// As in "3 rejected to orders.rejects.jsonl".
+std::string rejects_of(const Report& report);
 
 // The exception being handled, as an Error.
 Error current_error();

@@ -1,16 +1,26 @@
 #include <algorithm>
 
 #include "commands.h"
-#include "core/failure_point.h"
+#include "config/text_file.h"
 #include "outcome.h"
 #include "report/log.h"
 #include "report/past_run.h"
 #include "run_output.h"
 #include "run_tasks.h"
+#include "task/task.h"
 #include "task_files.h"
 
 namespace rowlift::app {
 namespace {
+
+std::string read_reports(const std::string& path) {
+  constexpr size_t kMostMegabytes = 256;
+  try {
+    return config::read_text_file(path, kMostMegabytes);
+  } catch (const Error& error) {
+    throw Error(ErrorCode::usage, "--retry-failed: " + path + " " + error.what(), error.hint());
+  }
+}
 
 int follow(const PipelineSpec& spec, const FileOptions& files, const RunOptions& options,
            Cancellation& cancellation, RunOutput& output, Report& report) {
@@ -22,9 +32,15 @@ int follow(const PipelineSpec& spec, const FileOptions& files, const RunOptions&
     }
     refuse_choice_for_pipeline(files.choice);
     PipelineOptions watched = options.pipeline;
-    watched.on_progress = [&] { output.refresh(report); };
+    bool has_rejected = false;
+    watched.on_progress = [&] {
+      output.refresh(report);
+      if (report.rows_failed > 0 && !std::exchange(has_rejected, true))
+        log::notice(report.task + ": " + rejects_of(report) + " so far");
+    };
     run_pipeline(spec, watched, cancellation, report);
     report.succeed();
+    if (report.rows_failed > 0) log::notice(report.task + ": " + rejects_of(report));
     return report.status == Status::partial && !options.partial_ok ? kPartial : kSuccess;
   } catch (const std::exception&) {
     const Error error = current_error();
@@ -37,13 +53,10 @@ int follow(const PipelineSpec& spec, const FileOptions& files, const RunOptions&
 }  // namespace
 
 int run(const FileOptions& files, const RunOptions& options, Cancellation& cancellation) {
-  RunOutput output(options);
-  TaskRun request{files.choice, options};
-  if (options.retried_report) request.earlier_statuses = read_statuses(*options.retried_report);
-  request.output = [&](const Report& report) {
-    reach_failure_point("before_report");
-    return output.add(report);
-  };
+  std::optional<PastRun> earlier;
+  if (const auto& path = options.retried_report) earlier.emplace(*path, read_reports(*path));
+  const PastRun* retried = earlier ? &*earlier : nullptr;
+  RunOutput output(files, options, retried);
   std::vector<TaskFile> read;
   for (const std::string& path : files.paths) read.push_back(read_task_file(path, files));
   const bool all_valid = std::ranges::all_of(read, [&](const TaskFile& file) {
@@ -51,8 +64,17 @@ int run(const FileOptions& files, const RunOptions& options, Cancellation& cance
   });
 
   int status = all_valid ? kSuccess : kInvalid;
-  for (const TaskFile& file : read) {
+  std::vector<std::pair<std::string, Report>> expected;
+  for (size_t at = 0; at < read.size(); ++at) {
+    if (!read[at].pipeline) expected.emplace_back(files.paths[at], report_for(read[at]));
+  }
+  output.expect_files(expected);
+  const ConnectionReuse reuse(read.size() > 1 || read.front().has_many ? options.jobs : 0);
+  for (size_t at = 0; at < read.size(); ++at) {
+    const TaskFile& file = read[at];
+    const std::string& path = files.paths[at];
     if (all_valid && !file.tasks.empty()) {
+      const TaskRun request{path, files.choice, options, retried, output};
       status = graver(status, run_tasks(file, request, cancellation));
       continue;
     }
@@ -65,7 +87,7 @@ int run(const FileOptions& files, const RunOptions& options, Cancellation& cance
     } else {
       report.skip("not run, because another file is invalid");
     }
-    status = graver(status, output.add(report));
+    status = graver(status, output.add(path, report));
   }
   output.summarise();
   return status;

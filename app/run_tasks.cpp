@@ -5,10 +5,12 @@
 #include <thread>
 
 #include "core/calendar.h"
-#include "load/backoff.h"
-#include "load/runner.h"
+#include "core/failure_point.h"
 #include "outcome.h"
 #include "report/log.h"
+#include "task/modes/mode.h"
+#include "task/runner.h"
+#include "task/schedule/backoff.h"
 #include "task_files.h"
 
 namespace rowlift::app {
@@ -29,8 +31,25 @@ std::vector<Report> reports_for(const TaskGroup& group) {
   return reports;
 }
 
-std::vector<Report> attempt_group(const TaskGroup& group, Cancellation& cancellation) {
+int most_retries(const std::vector<TaskSpec>& tasks) {
+  int most = 0;
+  for (const TaskSpec& task : tasks) most = std::max(most, task.limits.retries);
+  return most;
+}
+
+int deliver(const TaskRun& request, const Report& report) {
+  reach_failure_point("before_report");
+  return request.output.add(request.path, report);
+}
+
+std::vector<Report> attempt_group(TaskGroup group, const TaskRun& request,
+                                  Cancellation& cancellation) {
   std::vector<Report> reports = reports_for(group);
+  group.before_commit = [&] {
+    for (size_t at = 0; at < reports.size(); ++at) {
+      if (!mode_of(group.tasks[at]).is_repeatable) request.output.doubt(request.path, reports[at]);
+    }
+  };
   std::optional<size_t> culprit;
   try {
     run_group(group, cancellation, reports, culprit);
@@ -49,17 +68,22 @@ std::vector<Report> attempt_group(const TaskGroup& group, Cancellation& cancella
   return reports;
 }
 
-std::vector<Report> run_and_report(const TaskGroup& group, Cancellation& cancellation) {
+std::vector<Report> run_and_report(const TaskGroup& group, const TaskRun& request,
+                                   Cancellation& cancellation) {
   const TaskSpec& first = group.tasks.front();
   // Scheduling has used up the retries of a group whose server it could not reach.
-  Backoff backoff(first.name, group.obstacle ? 0 : first.retries, cancellation);
+  Backoff backoff(first.name, group.obstacle ? 0 : most_retries(group.tasks), cancellation);
   const int64_t started_at = timestamp_now();
   int64_t earlier_commits = 0;
   for (;;) {
-    std::vector<Report> reports = attempt_group(group, cancellation);
-    const auto failed = std::ranges::find_if(
-        reports, [](const Report& report) { return report.error.has_value(); });
-    if (failed != reports.end() && backoff.waits_after(failed->error.value())) {
+    std::vector<Report> reports = attempt_group(group, request, cancellation);
+    // Of linked tasks, the one that failed decides whether they all start again.
+    const Report* failed = nullptr;
+    for (size_t at = 0; at < reports.size(); ++at) {
+      if (reports[at].error && std::ssize(backoff.failures()) < group.tasks[at].limits.retries)
+        failed = &reports[at];
+    }
+    if (failed != nullptr && backoff.waits_after(failed->error.value())) {
       earlier_commits += failed->committed.transactions;
       continue;
     }
@@ -83,20 +107,21 @@ int conclude(const Report& report, bool partial_ok, const Cancellation& cancella
   }
   if (report.status == Status::skipped)
     return cancellation.signal() != 0 ? kSignalBase + cancellation.signal() : kSuccess;
-  // A terminal gets a summary at the end instead.
-  if (!log::is_watched() || report.rejects_file)
-    log::info(report.task + ": committed; " + std::to_string(report.rows_read) + " rows read" +
-              (report.rejects_file ? ", " + std::to_string(report.rows_failed) + " rejected to " +
-                                         *report.rejects_file
-                                   : ""));
+  const std::string outcome =
+      report.task + ": committed; " + std::to_string(report.rows_read) + " rows read";
+  if (report.rows_failed > 0) {
+    log::notice(outcome + ", " + rejects_of(report));
+  } else if (!log::is_watched()) {
+    log::info(outcome);  // A terminal gets a summary at the end instead.
+  }
   return report.status == Status::partial && !partial_ok ? kPartial : kSuccess;
 }
 
 bool share_a_table(const TaskGroup& left, const TaskGroup& right) {
   return std::ranges::any_of(left.tasks, [&](const TaskSpec& one) {
     return std::ranges::any_of(right.tasks, [&](const TaskSpec& other) {
-      return one.destination.uri == other.destination.uri &&
-             one.destination_table == other.destination_table;
+      return one.destination.endpoint.uri == other.destination.endpoint.uri &&
+             one.destination.table == other.destination.table;
     });
   });
 }
@@ -140,7 +165,7 @@ class Dispatcher {
         for (Report& report : reports) report.skip("not run, because " + *why);
       } else {
         lock.unlock();
-        reports = run_and_report(groups_[*next], cancellation_);
+        reports = run_and_report(groups_[*next], request_, cancellation_);
         lock.lock();
       }
       const Status first = reports.front().status;
@@ -148,7 +173,7 @@ class Dispatcher {
           first == Status::success || first == Status::partial ? Phase::committed : Phase::failed;
       for (const Report& report : reports) {
         status_ = graver(status_, conclude(report, request_.options.partial_ok, cancellation_));
-        status_ = graver(status_, request_.output(report));
+        status_ = graver(status_, deliver(request_, report));
       }
       ended_.notify_all();
     }
@@ -190,44 +215,40 @@ class Dispatcher {
   int status_ = kSuccess;
 };
 
-// Keeps the tasks that did not commit. A file that failed as a whole is reported under its own
-// name.
-void keep_failed(std::vector<TaskSpec>& tasks, const std::string& file,
-                 const std::map<std::string, std::string>& statuses) {
-  std::erase_if(tasks, [&](const TaskSpec& task) {
-    const auto found = statuses.find(statuses.contains(task.name) ? task.name : file);
-    return found == statuses.end() || found->second == "success" || found->second == "partial";
-  });
-  if (tasks.empty()) log::info(file + ": nothing to retry");
-}
-
-// Of the modes, only a repeated append would write a row twice.
-void refuse_blind_retry(TaskGroup& group, const std::map<std::string, std::string>& statuses) {
-  for (const TaskSpec& task : group.tasks) {
-    const auto found = statuses.find(task.name);
-    if (task.load_mode != LoadMode::append || found == statuses.end() || found->second != "unknown")
-      continue;
-    group.obstacle = Error(ErrorCode::commit_unknown,
-                           "the earlier run of " + task.name + " may have appended its rows",
-                           "Look at the table. If they are missing, run it with --select.");
-  }
+// Empty if the task needs no retry. A file that failed as a whole is reported under its own name.
+// Output that was cut short lacks the tasks that had not ended, of which any may have been
+// committing.
+std::string status_to_retry(const TaskSpec& task, const TaskFile& file, const TaskRun& request) {
+  const PastReport* report = request.earlier->of_task(request.path, task.name);
+  if (report == nullptr) report = request.earlier->of_file(request.path, file.name);
+  if (report != nullptr) return report->committed() ? "" : report->status;
+  return request.earlier->was_cut_short() ? "unknown" : "";
 }
 
 std::vector<TaskGroup> groups_to_run(const TaskFile& file, const TaskRun& request,
                                      Cancellation& cancellation) {
   std::vector<TaskSpec> tasks = chosen_tasks(file, request.choice, cancellation);
-  if (!request.earlier_statuses) return schedule(tasks, cancellation);
-  keep_failed(tasks, file.name, *request.earlier_statuses);
-  if (tasks.empty()) return {};
+  if (request.earlier == nullptr) return schedule(tasks, cancellation);
+  std::erase_if(tasks,
+                [&](const TaskSpec& task) { return status_to_retry(task, file, request).empty(); });
+  if (tasks.empty()) log::info(file.name + ": nothing to retry");
   std::vector<TaskGroup> groups = schedule(tasks, cancellation);
-  for (TaskGroup& group : groups) refuse_blind_retry(group, *request.earlier_statuses);
+  for (TaskGroup& group : groups) {
+    for (const TaskSpec& task : group.tasks) {
+      if (mode_of(task).is_repeatable || status_to_retry(task, file, request) != "unknown")
+        continue;
+      group.obstacle = Error(ErrorCode::commit_unknown,
+                             "the earlier run of " + task.name + " may have appended its rows",
+                             "Look at the table. If they are missing, run it with --select.");
+    }
+  }
   return groups;
 }
 
 // Finding the tables and their order takes connections too.
 std::vector<TaskGroup> schedule_with_retries(const TaskFile& file, const TaskRun& request,
                                              Cancellation& cancellation) {
-  for (Backoff backoff(file.name, file.tasks.front().retries, cancellation);;) {
+  for (Backoff backoff(file.name, most_retries(file.tasks), cancellation);;) {
     try {
       std::vector<TaskGroup> groups = groups_to_run(file, request, cancellation);
       const auto waits = [&](const TaskGroup& group) {
@@ -254,8 +275,12 @@ int run_tasks(const TaskFile& file, const TaskRun& request, Cancellation& cancel
     Report report = report_for(file);
     report.fail(current_error());
     const int status = conclude(report, false, cancellation);
-    return graver(status, request.output(report));
+    return graver(status, deliver(request, report));
   }
+  std::vector<Report> expected;
+  for (const TaskGroup& group : groups)
+    std::ranges::move(reports_for(group), std::back_inserter(expected));
+  request.output.expect_tasks(request.path, file.name, std::move(expected));
   return Dispatcher(groups, request, cancellation).run();
 }
 

@@ -1,21 +1,18 @@
 #pragma once
 
-#include <functional>
-#include <map>
-
 #include "commands.h"
 #include "config/task_file.h"
+#include "run_output.h"
 
 namespace rowlift::app {
 
-// What one call of `run` asks of every task file.
+// What one call of `run` asks of a task file.
 struct TaskRun {
+  const std::string& path;
   const TaskChoice& choice;
   const RunOptions& options;
-  // By task, under --retry-failed.
-  std::optional<std::map<std::string, std::string>> earlier_statuses;
-  // Takes each finished report, one at a time, and returns an exit status.
-  std::function<int(const Report&)> output;
+  const PastRun* earlier;  // Under --retry-failed.
+  RunOutput& output;
 };
 
 // The report of a file whose tasks did not start.

@@ -28,7 +28,7 @@ int manage_states(const TaskFile& file, std::vector<TaskSpec> tasks, const TaskC
   }
   // Of several, those with nothing to change are passed over.
   const auto has_state = [&](const TaskSpec& task) {
-    return action == StateAction::set ? task.incremental_column.has_value() : keeps_state(task);
+    return action == StateAction::set ? task.watermark.column.has_value() : keeps_state(task);
   };
   if (std::ranges::any_of(tasks, has_state)) std::erase_if(tasks, std::not_fn(has_state));
   int status = kSuccess;

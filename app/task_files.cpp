@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "connectors/registry/registry.h"
 #include "core/text.h"
-#include "load/task_list.h"
 #include "outcome.h"
-#include "registry/file_options.h"
 #include "report/log.h"
+#include "report/secrets.h"
+#include "task/schedule/task_list.h"
+#include "task/task.h"
 
 namespace rowlift::app {
 
@@ -15,6 +17,7 @@ TaskFile read_task_file(const std::string& path, const FileOptions& files) {
   options.allow_unset = files.allow_unset;
   options.overrides = files.overrides;
   TaskFile file = load_task_file(path, options);
+  add_secrets(file.secrets);
   for (const Problem& problem : file.problems) log::problem(problem.display());
   if (file.pipeline) {
     for (const std::string& warning : file.pipeline->warnings) log::warning(warning);
@@ -63,6 +66,7 @@ int for_file(const FileOptions& files, Cancellation& cancellation,
   const TaskChoice& choice = files.choice;
   const TaskFile file = read_task_file(files.paths.front(), files);
   if (!file.problems.empty()) return kInvalid;
+  const ConnectionReuse reuse(file.has_many ? 1 : 0);
   int status = kSuccess;
   const int failure = print_or_log(file.name, cancellation, [&] {
     if (file.pipeline) {

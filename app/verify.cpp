@@ -4,6 +4,7 @@
 #include "outcome.h"
 #include "report/log.h"
 #include "run_output.h"
+#include "task/task.h"
 #include "task_files.h"
 
 namespace rowlift::app {
@@ -39,6 +40,7 @@ int verify(const FileOptions& files, const std::optional<std::string>& report_pa
            Cancellation& cancellation) {
   ReportOutput output(report_path);
   const TaskFile file = read_task_file(files.paths.front(), files);
+  const ConnectionReuse reuse(file.has_many ? 1 : 0);
   std::vector<TaskSpec> tasks;
   try {
     if (!file.problems.empty()) throw error_of(file.problems);

@@ -66,7 +66,7 @@ def print_needs(arguments: Namespace) -> int:
     for case in select_cases(arguments.cases):
         if entries := case.entries(arguments.contenders):
             needs |= {case.source, case.target, *(entry.contender for entry in entries)}
-            if case.scenario == "idle":
+            if case.is_idle:
                 needs.add("rowlift")
     if arguments.rowlift:
         needs.discard("rowlift")

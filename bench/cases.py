@@ -7,7 +7,7 @@ from itertools import product
 from bench.databases import SERVER_VARIABLES, BenchError
 from bench.faults import BAD_VALUES, NO_FAULT, REFUSALS, Fault
 from bench.peers import PEERS
-from bench.tables import LINEITEM, WIDE, Table
+from bench.tables import EVENTS, LINEITEM, WIDE, Table, tenth
 
 OWN_TOOLS = ("psql-pipe", "ready-file", "dump-replay", "hand-sql", "select-1", "insert")
 CONTENDERS = ("rowlift", *OWN_TOOLS, *PEERS)
@@ -19,6 +19,7 @@ SCENARIOS = {
     "upsert": "10 % of the rows changed and 10 % new",
     "historical_upsert": "10 % of the rows changed and 10 % new",
     "idle": "an incremental run with nothing new",
+    "idle_large": "the same on ten times the rows, of which 10,000 are from the last hour",
     "wide": "full_refresh of a tenth as many rows, each with 2 kB of text and JSON",
     "no_infile": "full_refresh with the server's local_infile off",
     "scale": "full_refresh of ten times the rows",
@@ -44,6 +45,8 @@ STANDARD = {
     "historical_upsert.postgres-postgres": False,
     "historical_upsert.mariadb-mariadb": False,
     "idle.postgres-postgres": False,
+    "idle_large.postgres-postgres": False,
+    "idle_large.mysql-postgres": False,
     "wide.postgres-postgres": True,
     "no_infile.postgres-mysql": False,
     "latency.postgres-postgres": False,
@@ -64,6 +67,7 @@ class Entry:
     parallel: int = 1
     round_trip_ms: int | None = None  # Through the proxy, which costs something even at 0.
     fault: Fault | None = None
+    ignores_late_rows: bool = False
 
     @property
     def label(self) -> str:
@@ -89,11 +93,20 @@ class Case:
     def mode(self) -> str:
         if self.scenario in ("append", "incremental", "upsert", "historical_upsert"):
             return self.scenario
-        return {"idle": "incremental", "rejects": "append"}.get(self.scenario, "full_refresh")
+        if self.is_idle:
+            return "incremental"
+        return "append" if self.scenario == "rejects" else "full_refresh"
+
+    @property
+    def is_idle(self) -> bool:
+        return self.scenario in ("idle", "idle_large")
 
     @property
     def table(self) -> Table:
-        return WIDE if self.scenario == "wide" else LINEITEM
+        return {"wide": WIDE, "idle_large": EVENTS}.get(self.scenario, LINEITEM)
+
+    def rows(self, usual: int) -> int:
+        return {"wide": tenth(usual), "idle_large": 10 * usual}.get(self.scenario, usual)
 
     @property
     def exists(self) -> bool:
@@ -108,6 +121,7 @@ class Case:
             return "hand-sql"
         special = {
             "idle": "select-1",
+            "idle_large": "rowlift, on_late_row: ignore",
             "no_infile": "dump-replay",
             "scale": "rowlift",
             "parallel": "rowlift",
@@ -132,6 +146,8 @@ class Case:
         rowlift = Entry("rowlift")
         if self.scenario == "scale":
             return [rowlift, replace(rowlift, variant="10 × the rows", rows_factor=10)]
+        if self.scenario == "idle_large":
+            return [rowlift, Entry("rowlift", "on_late_row: ignore", ignores_late_rows=True)]
         if self.scenario == "parallel":
             return [rowlift, *(Entry("rowlift", f"parallel {n}", parallel=n) for n in (2, 4))]
         if self.scenario == "rejects":

@@ -64,6 +64,10 @@ class Database(ABC):
         )
         self.run(f"CREATE TABLE {table.name} ({columns}, PRIMARY KEY ({', '.join(table.key)}))")
 
+    def index_stamp(self, table: Table) -> None:
+        if table.stamp:
+            self.run(f"CREATE INDEX by_stamp ON {table.name} ({table.stamp})")
+
     def spell(self, postgres_type: str) -> str:
         return postgres_type
 

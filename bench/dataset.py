@@ -22,6 +22,7 @@ class Dataset:
         self._origin.create()
         self._origin.create_table(table)
         self._origin.run(f"INSERT INTO {table.name} {table.query(rows)}")
+        self._origin.index_stamp(table)
         self._origin.settle(table)
         self._copies: dict[str, Database] = {generator.engine: self._origin}
         self._checksums: dict[str, str] = {}
@@ -33,6 +34,7 @@ class Dataset:
             copy.create()
             copy.create_table(self.table)
             copy.run(copy.load_statement(self.table.name, self.text_file))
+            copy.index_stamp(self.table)
             copy.settle(self.table)
             self._copies[server.engine] = copy
         return self._copies[server.engine]

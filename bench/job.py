@@ -22,6 +22,7 @@ class Job:
     parallel: int = 1
     fault: Fault | None = None
     up_to_date: bool = False  # The same task has just run, and nothing is new.
+    ignores_late_rows: bool = False
 
     @property
     def table(self) -> Table:

@@ -20,7 +20,10 @@ def _mode_keys(job: Job) -> dict[str, object]:
     if job.mode == "upsert":
         return {"primary_key_columns": job.table.key}
     if job.mode == "incremental":
-        return {"incremental_column": job.table.key[0]}
+        column = {"incremental_column": job.table.stamp or job.table.key[0]}
+        # A state of its own, so that its runs leave the default's alone.
+        ignoring = {"on_late_row": "ignore", "state_table": "ignoring_state"}
+        return {**column, **(ignoring if job.ignores_late_rows else {})}
     if job.mode == "historical_upsert":
         return {
             "natural_key_columns": job.table.key,
@@ -41,7 +44,7 @@ def _review_report(job: Job, output: str) -> str:
     return str(report["write_path"] or "")
 
 
-def rowlift(program: Path, job: Job) -> Invocation:
+def _write_task(job: Job) -> str:
     source = {"table": job.table.name, "parallel": job.parallel}
     if job.fault:
         source = {"query": job.fault.query(job.table, job.dataset.rows)}
@@ -53,5 +56,13 @@ def rowlift(program: Path, job: Job) -> Invocation:
     }
     file = job.folder / "bench.yaml"
     file.write_text(json.dumps(task, indent=2))
-    command = [str(program), "run", "--partial-ok", str(file)]
+    return str(file)
+
+
+def rowlift(program: Path, job: Job) -> Invocation:
+    command = [str(program), "run", "--partial-ok", _write_task(job)]
     return Invocation([command], review=partial(_review_report, job))
+
+
+def set_watermark(program: Path, job: Job, value: str) -> Invocation:
+    return Invocation([[str(program), "state", "set", _write_task(job), value]])

@@ -1,5 +1,6 @@
 """Runs a case: the contenders take turns, each on a fresh table, and every result is checked."""
 
+import json
 import re
 import sys
 from collections.abc import Iterator
@@ -17,10 +18,10 @@ from bench.dataset import Dataset
 from bench.job import Job, Planner
 from bench.measure import measure
 from bench.peers import PEERS
-from bench.product import rowlift
+from bench.product import rowlift, set_watermark
 from bench.proxy import delaying_proxy
 from bench.results import Result
-from bench.tables import Table, tenth, with_history
+from bench.tables import Table, with_history
 
 # A run of a few milliseconds needs more samples for a steady median.
 IDLE_REPEATS_FACTOR = 5
@@ -50,6 +51,7 @@ class Runner:
         self._run = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
         self._datasets: dict[tuple[str, int], Dataset] = {}
         self._templates: set[str] = set()
+        self._caught_up: Case | None = None
         self._planners: dict[str, Planner] = {
             "rowlift": partial(rowlift, options.program),
             "psql-pipe": own_tools.psql_pipe,
@@ -62,7 +64,7 @@ class Runner:
         }
 
     def run_case(self, case: Case) -> list[Result]:
-        rows = tenth(self._options.rows) if case.scenario == "wide" else self._options.rows
+        rows = case.rows(self._options.rows)
         results = {
             entry: Result(case.name, rows, entry.contender, entry.label, self._run)
             for entry in case.entries(self._options.contenders)
@@ -72,7 +74,7 @@ class Runner:
                 result.note = f"not run: the {min(absent)} server is not installed"
             return list(results.values())
 
-        repeats = self._options.repeats * (IDLE_REPEATS_FACTOR if case.scenario == "idle" else 1)
+        repeats = self._options.repeats * (IDLE_REPEATS_FACTOR if case.is_idle else 1)
         remaining = list(results)
         for turn in range(repeats):
             # Whoever goes first in one round goes last in the next.
@@ -106,14 +108,11 @@ class Runner:
 
     def _sample(self, case: Case, entry: Entry, job: Job, result: Result) -> None:
         plan = self._planners[entry.contender]
-        if case.scenario != "idle":
-            self._reset_target(job)
+        if case.is_idle:
+            self._catch_up(case, job)
+            job = replace(job, up_to_date=True, ignores_late_rows=entry.ignores_late_rows)
         else:
-            if not result.samples:
-                self._reset_target(job)
-                measure(self._planners["rowlift"](job), job.folder, None)
-                job.target.settle(job.table)
-            job = replace(job, up_to_date=True)
+            self._reset_target(job)
         expected = job.dataset.checksum_on(job.target)
         if job.fault:
             good = f"NOT ({job.fault.condition(job.dataset.rows)})"
@@ -130,6 +129,19 @@ class Runner:
             if not (job.up_to_date and result.samples):
                 _check_target(job, expected)
         result.samples.append(sample)
+
+    def _catch_up(self, case: Case, job: Job) -> None:
+        """Loads the target once, for every entry of an idle case."""
+        if self._caught_up == case:
+            return
+        self._reset_target(job)
+        _, report = measure(self._planners["rowlift"](job), job.folder, None)
+        if any(entry.ignores_late_rows for entry in case.entries(None)):
+            watermark = json.loads(report)["watermark"]["after"]
+            ignoring = replace(job, ignores_late_rows=True)
+            measure(set_watermark(self._options.program, ignoring, watermark), job.folder, None)
+        job.target.settle(job.table)
+        self._caught_up = case
 
     @contextmanager
     def _conditions(self, case: Case, entry: Entry, job: Job) -> Iterator[Job]:

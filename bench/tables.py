@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class Column:
     name: str
     type: str  # As PostgreSQL spells it.
-    value: str
+    value: str  # `$rows` stands for the number of rows.
     nullable: bool = False
 
 
@@ -16,6 +16,7 @@ class Table:
     name: str
     columns: tuple[Column, ...]
     key: tuple[str, ...]
+    stamp: str | None = None  # The watermark's column, which the source has an index on.
 
     @property
     def names(self) -> list[str]:
@@ -37,6 +38,7 @@ class Table:
     def _select(self, values: list[str], rows: int) -> str:
         pairs = zip(values, self.columns, strict=True)
         outputs = ", ".join(f"({value})::{column.type}" for value, column in pairs)
+        outputs = outputs.replace("$rows", str(rows))
         return f"SELECT {outputs} FROM generate_series(1, {rows}::bigint) n"
 
 
@@ -122,6 +124,21 @@ WIDE = Table(
         *(Column(f"document_{i}", "jsonb", _document(30 + i)) for i in range(1, 3)),
     ),
     key=("id",),
+)
+
+# Ten thousand rows an hour, up to the present.
+EVENTS = Table(
+    "events",
+    (
+        Column("id", "bigint", "n"),
+        Column("account", "integer", _below(100_000, 1)),
+        Column("kind", "varchar(10)", _one_of("view,click,order,refund", 2)),
+        Column(
+            "created_at", "timestamp", "timezone('UTC', now()) - ($rows - n) * interval '0.36 s'"
+        ),
+    ),
+    key=("id",),
+    stamp="created_at",
 )
 
 # What a history table has besides its source's columns, and their values in the rows seeded first.

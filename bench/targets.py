@@ -21,11 +21,14 @@ PGCOPYDB = "level with pgcopydb or better"
 SCALE_TIME = "10 × the rows in at most 11 × the time"
 SCALE_MEMORY = "10 × the rows in at most 1.2 × the memory"
 IDLE = "nothing new: at most 2 × one `select 1` per connection"
+IDLE_LARGE_SECONDS = 0.3
+IDLE_LARGE = f"nothing new in a large table: under {IDLE_LARGE_SECONDS} s, as a share of that"
 BAD_VALUE_COST = "100 bad values: at most 1.5 × the clean run"
 REFUSAL_COST = "100 refusals by the server: at most 5 × the clean run"
 TARGETS = (
     *(PIPE, READY_FILE, DUMP, HAND_SQL, FASTER, THREE_TIMES),
-    *(CPU, MEMORY, PGCOPYDB, SCALE_TIME, SCALE_MEMORY, IDLE, BAD_VALUE_COST, REFUSAL_COST),
+    *(CPU, MEMORY, PGCOPYDB, SCALE_TIME, SCALE_MEMORY, IDLE, IDLE_LARGE),
+    *(BAD_VALUE_COST, REFUSAL_COST),
 )
 
 
@@ -71,6 +74,9 @@ def _judge_case(group: Group) -> Iterator[Verdict]:
     target = _reference_target(group.case)
     if target and (reference := group.measured(group.case.reference)):
         yield _at_most(*target, ours, reference, "wall_seconds")
+    if group.case.scenario == "idle_large":
+        share = ours.median() / IDLE_LARGE_SECONDS
+        yield Verdict(IDLE_LARGE, f"`{ours.case}`", share, share < 1, [ours])
     if pgcopydb := group.measured("pgcopydb"):
         yield _at_most(PGCOPYDB, 1.0, ours, pgcopydb, "wall_seconds")
     for entry in group.case.entries({"rowlift"}):

@@ -25,18 +25,25 @@ else()
 endif()
 pkg_check_modules(avro REQUIRED IMPORTED_TARGET avro-c)
 
-file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/lib/iceberg/formats/*.cpp)
-add_library(rowlift_iceberg_formats MODULE ${sources})
+file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/lib/connectors/iceberg/formats/*.cpp)
+# It cannot call the program's code, and so has a copy of what filling a Column takes.
+add_library(rowlift_iceberg_formats MODULE ${sources} ${PROJECT_SOURCE_DIR}/lib/core/batch.cpp)
 target_include_directories(rowlift_iceberg_formats PRIVATE ${PROJECT_BINARY_DIR}/include/core
   ${PROJECT_BINARY_DIR}/include/iceberg)
 target_link_libraries(rowlift_iceberg_formats PRIVATE arrow_libraries PkgConfig::avro
   nlohmann_json::nlohmann_json)
 target_link_options(rowlift_iceberg_formats PRIVATE LINKER:--no-undefined)
 set_target_properties(rowlift_iceberg_formats PROPERTIES OUTPUT_NAME rowlift-iceberg
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} CXX_VISIBILITY_PRESET hidden INSTALL_RPATH $ORIGIN)
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} CXX_VISIBILITY_PRESET hidden INSTALL_RPATH $ORIGIN
+  BUILD_WITH_INSTALL_RPATH ON)
+# A run path of the build tree's own would end in an empty entry, which means the current folder.
+foreach(library ${wheel_libraries})
+  cmake_path(GET library FILENAME name)
+  file(CREATE_LINK ${library} ${PROJECT_BINARY_DIR}/${name} SYMBOLIC)
+endforeach()
 add_dependencies(rowlift rowlift_iceberg_formats)
 
-# lib/iceberg/formats.cpp looks here. Arrow goes along, since Debian has no package of it.
+# lib/connectors/iceberg/formats.cpp looks here. Arrow goes along, since Debian has no package of it.
 install(TARGETS rowlift_iceberg_formats DESTINATION lib/rowlift)
 install(FILES ${wheel_libraries} DESTINATION lib/rowlift)
 file(GLOB arrow_licences ${ROWLIFT_PYARROW}-*.dist-info/licenses/*)

@@ -1,4 +1,4 @@
-# Inserts the payments whose id is above the last run's greatest.
+# Inserts the payments whose id is above the last run's greatest, and any that committed late.
 load_mode: incremental
 source:
   uri: ${MYSQL_URI}

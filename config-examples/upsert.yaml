@@ -1,5 +1,5 @@
-# Inserts new orders and overwrites changed ones. Each run reads from five minutes before the last
-# run's watermark, to catch rows that committed late.
+# Inserts new orders and overwrites changed ones. Each run reads from the last run's watermark on,
+# and any row that committed late.
 load_mode: upsert
 source:
   uri: ${MYSQL_URI}
@@ -9,4 +9,3 @@ destination:
   table: orders_copy
 primary_key_columns: [id]
 incremental_column: updated_at
-lookback_seconds: 300

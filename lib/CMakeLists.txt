@@ -1,25 +1,27 @@
-rowlift_library(core PUBLIC Threads::Threads
-  PRIVATE ${CCTZ_LIBRARY} ${CMAKE_DL_LIBS} nlohmann_json::nlohmann_json)
+set(json nlohmann_json::nlohmann_json)
+
+rowlift_library(core PUBLIC Threads::Threads PRIVATE ${CCTZ_LIBRARY} ${CMAKE_DL_LIBS}
+  PkgConfig::libcrypto ${json})
+rowlift_library(net PUBLIC rowlift_core PRIVATE PkgConfig::liburiparser)
+target_include_directories(rowlift_net SYSTEM PRIVATE ${libcurl_INCLUDE_DIRS})
 rowlift_library(config PUBLIC rowlift_core PRIVATE yaml-cpp)
-rowlift_library(engine PUBLIC rowlift_core PRIVATE nlohmann_json::nlohmann_json)
-rowlift_library(sql PUBLIC rowlift_engine)
-rowlift_library(postgres PUBLIC rowlift_engine
-  PRIVATE rowlift_sql PkgConfig::libpq nlohmann_json::nlohmann_json)
-rowlift_library(mysql PUBLIC rowlift_engine PRIVATE rowlift_sql PkgConfig::mysqlclient)
-rowlift_library(http PUBLIC rowlift_core)
-target_include_directories(rowlift_http SYSTEM PRIVATE ${libcurl_INCLUDE_DIRS})
-rowlift_library(clickhouse PUBLIC rowlift_engine rowlift_http PRIVATE nlohmann_json::nlohmann_json)
-rowlift_library(iceberg PUBLIC rowlift_engine rowlift_http
-  PRIVATE nlohmann_json::nlohmann_json PkgConfig::libcrypto)
-rowlift_library(binlog PUBLIC rowlift_engine PRIVATE rowlift_mysql rowlift_sql PkgConfig::mysqlclient
-  PkgConfig::libzstd ZLIB::ZLIB nlohmann_json::nlohmann_json)
-rowlift_library(registry PUBLIC rowlift_config rowlift_engine
-  PRIVATE rowlift_postgres rowlift_mysql rowlift_binlog rowlift_clickhouse rowlift_iceberg)
-rowlift_library(report PUBLIC rowlift_core nlohmann_json::nlohmann_json PRIVATE spdlog::spdlog)
-rowlift_library(load PUBLIC rowlift_config rowlift_engine rowlift_report PRIVATE rowlift_registry)
-rowlift_library(pipeline PUBLIC rowlift_config rowlift_engine rowlift_report
-  PRIVATE rowlift_registry)
-rowlift_library(verify PUBLIC rowlift_load)
-rowlift_library(authoring PUBLIC rowlift_config rowlift_engine
-  PRIVATE rowlift_registry nlohmann_json::nlohmann_json)
+rowlift_library(report PUBLIC rowlift_core ${json} PRIVATE spdlog::spdlog)
+rowlift_library(connector PUBLIC rowlift_config rowlift_net PRIVATE ${json})
+
+rowlift_library(connectors/sql PUBLIC rowlift_connector)
+rowlift_library(connectors/postgres PUBLIC rowlift_connector
+  PRIVATE rowlift_sql PkgConfig::libpq ${json})
+rowlift_library(connectors/mysql PUBLIC rowlift_connector
+  PRIVATE rowlift_sql PkgConfig::mysqlclient PkgConfig::libzstd ZLIB::ZLIB ${json})
+rowlift_library(connectors/clickhouse PUBLIC rowlift_connector PRIVATE ${json})
+rowlift_library(connectors/iceberg EXCLUDE formats PUBLIC rowlift_connector
+  PRIVATE PkgConfig::libcrypto PkgConfig::libxxhash ${json})
+rowlift_library(connectors/registry PUBLIC rowlift_connector
+  PRIVATE rowlift_postgres rowlift_mysql rowlift_clickhouse rowlift_iceberg)
 include(${PROJECT_SOURCE_DIR}/cmake/Kafka.cmake)
+
+rowlift_library(task PUBLIC rowlift_connector rowlift_report
+  PRIVATE rowlift_registry PkgConfig::libcrypto)
+rowlift_library(pipeline PUBLIC rowlift_connector rowlift_report PRIVATE rowlift_registry)
+rowlift_library(verify PUBLIC rowlift_task PRIVATE PkgConfig::libxxhash)
+rowlift_library(authoring PUBLIC rowlift_connector PRIVATE rowlift_registry ${json})

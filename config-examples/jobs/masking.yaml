@@ -4,7 +4,7 @@ source:
   uri: ${MYSQL_URI}
   table: customers
   expressions:
-    email: md5(email)
+    email: sha2(email, 256)
 destination:
   uri: ${POSTGRES_URI}
   table: masked_customers

@@ -10,7 +10,6 @@ destination:
 tasks:
   - source: {table: customers}
   - source: {table: orders}
-    lookback_seconds: 300
   - name: revenue
     depends_on: [orders]
     load_mode: full_refresh

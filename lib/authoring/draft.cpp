@@ -1,6 +1,7 @@
 #include "authoring/draft.h"
 
 #include <algorithm>
+#include <set>
 
 #include "core/json.h"
 #include "core/text.h"
@@ -34,41 +35,41 @@ std::string yaml_table(const TableName& table) {
   return is_plain_word(table.schema) && is_plain_word(table.name) ? both : yaml_text(both);
 }
 
-const ColumnInfo* find_change_time(const SourceInfo& table) {
-  const auto marks_changes = [](const ColumnInfo& column) {
-    const std::string name = to_lower(column.name);
-    const auto has = [&](const char* word) { return name.find(word) != std::string::npos; };
-    return is_timestamp(column.type.kind) &&
-           (column.moves_on_update || has("update") || has("modif") || has("changed"));
-  };
-  const auto found = std::ranges::find_if(table.columns, marks_changes);
-  return found == table.columns.end() ? nullptr : &*found;
+std::string yaml_wildcard(const TableName& pattern) {
+  const bool is_plain = pattern.schema.empty() || is_plain_word(pattern.schema);
+  return yaml_text(is_plain ? pattern.display()
+                            : enclose(pattern.schema, '"') + "." + pattern.name);
 }
 
-Names mode_lines(const SourceInfo& table) {
+// A name such as password_changed_at tells of one column's change, and not of the row's.
+bool names_time_of_change(const std::string& name) {
+  std::string letters = to_lower(name);
+  std::erase(letters, '_');
+  std::string_view rest = letters;
+  const auto take = [&](std::initializer_list<std::string_view> words) {
+    const auto* const found =
+        std::ranges::find_if(words, [&](auto word) { return rest.starts_with(word); });
+    if (found != words.end()) rest.remove_prefix(found->size());
+    return found != words.end();
+  };
+  take({"row", "date", "time"});
+  take({"last"});
+  if (rest == "updatedate" || rest == "changedate") return true;  // Not "updated" and "ate".
+  const bool has_verb = take({"updated", "update", "modified", "modify", "changed", "change"});
+  take({"at", "on", "ts", "date", "timestamp", "time"});
+  return rest.empty() && has_verb;
+}
+
+// The keys that would have a table read only its changes. None if nothing seems to mark them.
+Names watermark_lines(const SourceInfo& table) {
   const auto primary = std::ranges::find_if(table.indexes, &Index::primary);
-  if (primary == table.indexes.end()) {
-    return {"load_mode: full_refresh    # It has no primary key to match rows by."};
-  }
-  const std::string key = "primary_key_columns: " + yaml_list(primary->columns);
-  const ColumnInfo* changed = find_change_time(table);
-  if (changed != nullptr && !changed->nullable) {
-    return {"load_mode: upsert", key,
-            "incremental_column: " + yaml_text(changed->name) + "    # Every change must set it.",
-            "lookback_seconds: 300    # Longer than your longest transaction.",
-            "# delete_missing: true    # Also removes the rows that the source has deleted."};
-  }
-  Names lines = {"load_mode: full_refresh", key};
-  const std::optional<size_t> id = position_of(table.columns, primary->columns.front());
-  if (changed != nullptr) {
-    lines.push_back("# If " + yaml_text(changed->name) +
-                    " is never NULL, use load_mode: upsert with it as incremental_column.");
-  } else if (primary->columns.size() == 1 && id && is_whole(table.columns[*id].type.kind)) {
-    lines.push_back(
-        "# If rows are only added, use load_mode: incremental with incremental_column: " +
-        yaml_text(primary->columns.front()));
-  }
-  return lines;
+  const auto changed = std::ranges::find_if(table.columns, [](const ColumnInfo& column) {
+    return is_timestamp(column.type.kind) &&
+           (column.moves_on_update || names_time_of_change(column.name));
+  });
+  if (primary == table.indexes.end() || changed == table.columns.end()) return {};
+  return {"load_mode: upsert", "primary_key_columns: " + yaml_list(primary->columns),
+          "incremental_column: " + yaml_text(changed->name), "delete_missing: true"};
 }
 
 std::string side_lines(const std::string& section, const std::string& variable,
@@ -79,31 +80,67 @@ std::string side_lines(const std::string& section, const std::string& variable,
 
 std::string opening_comment(const std::vector<DraftTable>& tables) {
   const bool lacks_some = !std::ranges::all_of(tables, &DraftTable::is_at_destination);
-  return std::string("# Proposed by rowlift init. Check each load_mode, then:\n") +
+  return std::string("# Proposed by rowlift init. Each run makes the copy equal to its source.\n") +
          (lacks_some ? "#   rowlift ddl FILE     prints the tables for you to create\n" : "") +
          "#   rowlift plan FILE    checks everything, and writes nothing\n"
          "#   rowlift run FILE\n";
 }
 
+std::string destination_pattern(const std::vector<DraftTable>& tables) {
+  std::set<std::string> names;
+  for (const DraftTable& table : tables) names.insert(table.name.name);
+  return names.size() < tables.size() ? "'{schema}_{table}'" : "'{table}'";
+}
+
+std::string entry_for(const DraftTable& table) {
+  return "- source: {table: " + yaml_table(table.name) +
+         (table.where.empty() ? "" : ", where: " + yaml_text(table.where)) + "}";
+}
+
+constexpr std::string_view kWatermarkCaveat =
+    "only if every insert and update sets the incremental_column.\n";
+
+std::string one_task(const std::string& from, const std::string& to, const DraftTable& table) {
+  std::string text = from + "  table: " + yaml_table(table.name) + "\n" + to +
+                     "  table: " + yaml_table({"", table.name.name}) +
+                     "\nload_mode: full_refresh\n";
+  const Names lines = watermark_lines(table.info);
+  if (lines.empty()) return text;
+  return text + "\n# To read only the changes, use these keys in place of that load_mode.\n" +
+         "# That is right " + std::string(kWatermarkCaveat) + "# " + join(lines, "\n# ") + "\n";
+}
+
+std::string watermark_entries(const std::vector<DraftTable>& tables) {
+  std::string text;
+  for (const DraftTable& table : tables) {
+    const Names lines = watermark_lines(table.info);
+    if (!lines.empty())
+      text += "  # " + entry_for(table) + "\n  #   " + join(lines, "\n  #   ") + "\n";
+  }
+  if (text.empty()) return text;
+  return "\n  # To read only a table's changes, use its entry below, in place of any above that "
+         "names it.\n"
+         "  # That is right " +
+         std::string(kWatermarkCaveat) + text;
+}
+
 }  // namespace
 
-std::string draft_task_file(const DraftSide& source, const DraftSide& destination,
-                            const std::vector<DraftTable>& tables) {
-  const std::string from = side_lines("source", "SOURCE_PASSWORD", source);
-  const std::string to = side_lines("destination", "DESTINATION_PASSWORD", destination);
-  const DraftTable& first = tables.front();
-  if (tables.size() == 1) {
-    return opening_comment(tables) + from + "  table: " + yaml_table(first.name) + "\n" + to +
-           "  table: " + yaml_table({"", first.name.name}) + "\n" +
-           join(mode_lines(first.info), "\n") + "\n";
-  }
-  std::string text = opening_comment(tables) + from + to + "tasks:\n";
-  for (const DraftTable& table : tables) {
-    text += "  - source: {table: " + yaml_table(table.name) +
-            "}\n    destination: {table: " + yaml_table({"", table.name.name}) + "}\n    " +
-            join(mode_lines(table.info), "\n    ") + "\n";
-  }
-  return text;
+std::string draft_task_file(const Draft& draft) {
+  const std::string from = side_lines("source", "SOURCE_PASSWORD", draft.source);
+  const std::string to = side_lines("destination", "DESTINATION_PASSWORD", draft.destination);
+  std::vector<DraftTable> tables = draft.matched;
+  tables.insert(tables.end(), draft.named.begin(), draft.named.end());
+  std::string text = opening_comment(tables);
+  if (draft.wildcards.empty() && tables.size() == 1)
+    return text + one_task(from, to, tables.front());
+
+  text +=
+      from + to + "  table: " + destination_pattern(tables) + "\nload_mode: full_refresh\ntasks:\n";
+  for (const TableName& pattern : draft.wildcards)
+    text += "  - source: {table: " + yaml_wildcard(pattern) + "}\n";
+  for (const DraftTable& table : draft.named) text += "  " + entry_for(table) + "\n";
+  return text + watermark_entries(tables);
 }
 
 }  // namespace rowlift

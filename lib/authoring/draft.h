@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/source.h"
+#include "connector/source.h"
 
 namespace rowlift {
 
@@ -17,10 +17,19 @@ struct DraftTable {
   TableName name;  // With a schema only where that is not the default.
   SourceInfo info;
   bool is_at_destination = false;
+  std::string where;  // If it is not all of the table that is to be copied.
 };
 
-// A commented task file that proposes a mode, a key and an incremental column for each table.
-std::string draft_task_file(const DraftSide& source, const DraftSide& destination,
-                            const std::vector<DraftTable>& tables);
+struct Draft {
+  DraftSide source;
+  DraftSide destination;
+  std::vector<TableName> wildcards;  // No two of them match one table.
+  std::vector<DraftTable> matched;
+  std::vector<DraftTable> named;  // Those that no wildcard matches.
+};
+
+// A task file that refreshes every table whole, which alone stays right whatever the source does.
+// Its comments offer a watermark where a table seems to have one.
+std::string draft_task_file(const Draft& draft);
 
 }  // namespace rowlift

@@ -7,8 +7,8 @@
 #include "config/sql_text.h"
 #include "config/task_spec.h"
 #include "config/uri.h"
+#include "connectors/registry/registry.h"
 #include "core/error.h"
-#include "registry/registry.h"
 
 namespace rowlift {
 namespace {
@@ -30,7 +30,7 @@ struct GivenServer {
       if (piece.unset) config::refuse("needs the variable " + piece.variable, "set it");
     }
     endpoint = config::parse_endpoint(config::join_uri(uri));
-    if (const auto fault = engine_for(endpoint.scheme).check_uri(endpoint)) {
+    if (const auto fault = scheme_info(endpoint.scheme).check_uri(endpoint)) {
       config::refuse("is not valid: " + *fault, "write scheme://user@host:port/database");
     }
     // Only a variable that stands for the whole URI is sure to keep its password out of the file.
@@ -46,30 +46,55 @@ struct GivenServer {
   DraftSide side;
 };
 
-std::vector<TableName> chosen_tables(Source& source, const std::vector<std::string>& patterns) {
-  std::vector<TableName> chosen;
-  const auto add = [&](const TableName& table) {
-    if (std::ranges::count(chosen, table) == 0) chosen.push_back(table);
-  };
-  for (const std::string& pattern : patterns) {
-    const TableName wanted =
-        read_option("--table", [&] { return config::parse_table_name(pattern); });
-    if (!config::has_wildcard(pattern)) {
-      add(wanted);
-      continue;
+// The tables that --table asks for. A pattern stays one, so that tables made later are copied too.
+struct Choice {
+  Choice(Source& source, const std::vector<std::string>& patterns)
+      : default_schema(source.list_tables("").default_schema) {
+    for (const std::string& pattern : patterns) {
+      TableName wanted = read_option("--table", [&] { return config::parse_table_name(pattern); });
+      if (config::has_wildcard(pattern)) {
+        add_pattern(wanted, source.list_tables(wanted.schema).tables);
+      } else if (!holds(named, wanted)) {
+        named.push_back(std::move(wanted));
+      }
     }
-    const size_t before = chosen.size();
-    for (const std::string& name : source.list_tables(wanted.schema).tables) {
-      if (matches_pattern(wanted.name, name) && !name.starts_with("_rowlift"))
-        add({wanted.schema, name});
+    std::erase_if(named, [&](const TableName& table) { return holds(matched, table); });
+  }
+
+  void add_pattern(const TableName& pattern, const Names& names) {
+    std::vector<TableName> found;
+    for (const std::string& name : names) {
+      if (matches_pattern(pattern.name, name) && !name.starts_with("_rowlift_"))
+        found.push_back({pattern.schema, name});
     }
-    if (chosen.size() == before) {
-      throw Error(ErrorCode::table_not_found, "source: no table matches " + wanted.display(),
+    if (found.empty()) {
+      throw Error(ErrorCode::table_not_found, "source: no table matches " + pattern.display(),
                   "Check the URI's database, or name a schema, as in --table 'sales.*'.");
     }
+    // Two wildcards would each make a task of a table that both match.
+    const bool overlaps =
+        std::ranges::any_of(found, [&](const TableName& table) { return holds(matched, table); });
+    if (!overlaps) wildcards.push_back(pattern);
+    std::vector<TableName>& list = overlaps ? named : matched;
+    for (const TableName& table : found) {
+      if (!holds(list, table)) list.push_back(table);
+    }
   }
-  return chosen;
-}
+
+  bool holds(const std::vector<TableName>& tables, const TableName& wanted) const {
+    const auto schema_of = [&](const TableName& table) {
+      return table.schema.empty() ? default_schema : table.schema;
+    };
+    return std::ranges::any_of(tables, [&](const TableName& table) {
+      return table.name == wanted.name && schema_of(table) == schema_of(wanted);
+    });
+  }
+
+  std::string default_schema;
+  std::vector<TableName> wildcards;
+  std::vector<TableName> matched;
+  std::vector<TableName> named;
+};
 
 }  // namespace
 
@@ -80,19 +105,27 @@ std::string propose_task_file(const InitRequest& request, Cancellation& cancella
     return GivenServer(request.destination_uri, "DESTINATION_PASSWORD");
   });
   const auto source =
-      engine_for(from.endpoint.scheme)
+      system_for(from.endpoint.scheme)
           .connect_source({.endpoint = from.endpoint, .cancellation = &cancellation});
   const auto destination =
-      engine_for(to.endpoint.scheme)
+      system_for(to.endpoint.scheme)
           .connect_destination({.endpoint = to.endpoint, .cancellation = &cancellation});
 
-  std::vector<DraftTable> tables;
-  for (const TableName& name :
-       chosen_tables(*source, request.tables.empty() ? Names{"*"} : request.tables)) {
-    tables.push_back(
-        {name, source->sibling()->describe({name}), destination->describe({"", name.name}).exists});
-  }
-  return draft_task_file(from.side, to.side, tables);
+  const Choice choice(*source, request.tables.empty() ? Names{"*"} : request.tables);
+  const auto look_at = [&](const TableName& name) -> DraftTable {
+    // Row-level security is for `plan` and `run` to refuse, one table at a time.
+    return {name, source->sibling()->describe({.table = name, .applies_row_security = true}),
+            destination->describe({"", name.name}).exists};
+  };
+  Draft draft{from.side, to.side, choice.wildcards};
+  std::ranges::transform(choice.matched, std::back_inserter(draft.matched), look_at);
+  std::ranges::transform(choice.named, std::back_inserter(draft.named), look_at);
+  // A wildcard leaves out the rows of inheriting tables by itself.
+  std::vector<TableName> all = choice.named;
+  all.insert(all.end(), choice.matched.begin(), choice.matched.end());
+  const Names conditions = source->own_rows(all);
+  for (size_t at = 0; at < draft.named.size(); ++at) draft.named[at].where = conditions[at];
+  return draft_task_file(draft);
 }
 
 }  // namespace rowlift

@@ -2,7 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "config/key.h"
+#include "config/pipeline_keys.h"
+#include "connectors/registry/registry.h"
 
 namespace rowlift {
 namespace {
@@ -12,9 +13,9 @@ using config::KeyType;
 using Schema = nlohmann::ordered_json;
 
 // A task of a list may leave a key to the top level, or unset one that stands there.
-enum class Presence { checked, inheritable };
+enum class RequiredKeys { checked, inheritable };
 
-Schema section_schema(std::span<const Key> keys, std::string_view section, Presence presence);
+Schema section_schema(std::span<const Key> keys, std::string_view section, RequiredKeys required);
 
 // YAML reads 123 and true as other types, and rowlift takes them for text.
 Schema any_scalar() { return {{"type", {"string", "number", "boolean"}}}; }
@@ -31,18 +32,19 @@ Schema list_of(const Schema& items) { return {{"type", "array"}, {"items", items
 
 Schema entry_schema(std::string_view name) {
   if (name == "tables")
-    return section_schema(config::pipeline_table_keys(), name, Presence::checked);
+    return section_schema(config::pipeline_table_keys(file_options()), name, RequiredKeys::checked);
   if (name == "tables.metadata") {
-    return section_schema(config::pipeline_metadata_keys(), "metadata", Presence::checked);
+    return section_schema(config::pipeline_metadata_keys(), "metadata", RequiredKeys::checked);
   }
   return name == "tasks" ? Schema{{"$ref", "#/definitions/task"}} : Schema::object();
 }
 
-Schema value_schema(std::span<const Key> keys, const Key& key, Presence presence) {
+Schema value_schema(std::span<const Key> keys, const Key& key, RequiredKeys required) {
   switch (key.type) {
-    case KeyType::section: return section_schema(keys, key.name, presence);
+    case KeyType::section: return section_schema(keys, key.name, required);
     case KeyType::text:
     case KeyType::secret:
+    case KeyType::sql:
     case KeyType::uri: return any_scalar();
     case KeyType::choice: return or_matching({{"enum", key.choices}}, "");
     case KeyType::boolean:
@@ -66,23 +68,23 @@ Schema default_of(const Key& key) {
   return is_text ? Schema(key.default_value) : Schema::parse(key.default_value);
 }
 
-Schema section_schema(std::span<const Key> keys, std::string_view section, Presence presence) {
+Schema section_schema(std::span<const Key> keys, std::string_view section, RequiredKeys required) {
   Schema schema = {{"type", "object"}, {"additionalProperties", false}};
   const std::string prefix = section.empty() ? "" : std::string(section) + ".";
   for (const Key& key : keys) {
     if (!key.name.starts_with(prefix) || key.type == KeyType::unsupported) continue;
     const std::string name(key.name.substr(prefix.size()));
     if (name.find('.') != std::string::npos) continue;
-    Schema value = value_schema(keys, key, presence);
+    Schema value = value_schema(keys, key, required);
     // YAML reads the choice `null` as no value.
-    if (key.nullable || presence == Presence::inheritable ||
+    if (key.nullable || required == RequiredKeys::inheritable ||
         std::ranges::count(key.choices, "null") > 0) {
       value = any_of({value, {{"type", "null"}}});
     }
     value["description"] = key.help;
     if (!key.default_value.empty()) value["default"] = default_of(key);
     schema["properties"][name] = value;
-    if (key.required && presence == Presence::checked) schema["required"].push_back(name);
+    if (key.required && required == RequiredKeys::checked) schema["required"].push_back(name);
   }
   return schema;
 }
@@ -96,11 +98,12 @@ Schema when_present(const char* key, const Schema& then, const Schema& otherwise
 std::string json_schema() {
   Schema schema = {{"$schema", "http://json-schema.org/draft-07/schema#"},
                    {"title", "A task file or a pipeline file of rowlift"}};
-  schema.update(
-      when_present("pipeline", section_schema(config::pipeline_keys(), "", Presence::checked),
-                   when_present("tasks", {{"$ref", "#/definitions/task"}},
-                                section_schema(config::task_keys(), "", Presence::checked))));
-  schema["definitions"]["task"] = section_schema(config::task_keys(), "", Presence::inheritable);
+  schema.update(when_present(
+      "pipeline", section_schema(config::pipeline_keys(file_options()), "", RequiredKeys::checked),
+      when_present("tasks", {{"$ref", "#/definitions/task"}},
+                   section_schema(config::task_keys(), "", RequiredKeys::checked))));
+  schema["definitions"]["task"] =
+      section_schema(config::task_keys(), "", RequiredKeys::inheritable);
   return schema.dump(2) + "\n";
 }
 

@@ -13,6 +13,7 @@ enum class KeyType {
   text,
   secret,  // Text that keeps its outer spaces and that no message quotes.
   uri,
+  sql,
   choice,
   boolean,
   integer,
@@ -41,16 +42,13 @@ struct Key {
   std::vector<std::string_view> choices;
   int64_t minimum = 0;
   int64_t maximum = std::numeric_limits<int64_t>::max();
-  bool nullable = false;                 // `null` is the same as leaving the key out.
-  std::vector<Condition> used_when;      // Unless all hold, the key is an error.
+  bool nullable = false;             // `null` is the same as leaving the key out.
+  std::string_view if_blank;         // Why a value that expands to nothing is refused, if it is.
+  std::vector<Condition> used_when;  // Unless all hold, the key is an error.
   std::vector<Condition> required_when;  // If there are some and all hold, its absence is one.
   bool required = false;
 };
 
 std::span<const Key> task_keys();
-std::span<const Key> pipeline_keys();
-// Of one entry of a list, as if the list's key were a section.
-std::span<const Key> pipeline_table_keys();
-std::span<const Key> pipeline_metadata_keys();
 
 }  // namespace rowlift::config

@@ -1,6 +1,4 @@
-#include "config/kafka_reader.h"
-#include "config/key.h"
-#include "config/lake_reader.h"
+#include "config/pipeline_keys.h"
 
 namespace rowlift::config {
 namespace {
@@ -9,22 +7,28 @@ using enum KeyType;
 
 constexpr std::string_view kNoEqual = "remove it";
 
-std::vector<Key> source_keys() {
+std::vector<std::string_view> system_names(const std::vector<SystemInfo>& systems) {
+  std::vector<std::string_view> listed;
+  for (const SystemInfo& system : systems) listed.push_back(system.name);
+  return listed;
+}
+
+void add_keys(const std::vector<SystemInfo>& systems, std::vector<Key> SystemInfo::*own,
+              std::vector<Key>& keys) {
+  for (const SystemInfo& system : systems)
+    keys.insert(keys.end(), (system.*own).begin(), (system.*own).end());
+}
+
+std::vector<Key> source_keys(const LoadOptions& options) {
   return {
       {.name = "source", .type = section, .help = "where the changes come from", .required = true},
       {.name = "source.kind",
        .type = choice,
        .help = "the kind of log; by default that of the URI's scheme",
-       .choices = {"mysql", "postgres", "kafka"}},
+       .choices = system_names(options.sources)},
       {.name = "source.uri", .type = uri, .help = "the server to follow", .required = true},
       {.name = "source.password", .type = secret, .help = "the source's password, unencoded"},
       {.name = "source.passwordFile", .help = "a file that holds the source's password"},
-      {.name = "source.serverId",
-       .type = integer,
-       .help = "the replica id that MySQL knows the pipeline by",
-       .minimum = 1,
-       .maximum = 4'294'967'295},
-      {.name = "source.slotName", .help = "PostgreSQL's replication slot and publication"},
       {.name = "source.snapshotMode",
        .type = choice,
        .help = "whether the existing rows come first",
@@ -37,19 +41,19 @@ std::vector<Key> source_keys() {
        .choices = {"apply", "ignore", "fail"}},
       {.name = "source.zeroDates",
        .type = choice,
-       .help = "what MySQL's 0000-00-00 becomes where it cannot be stored",
+       .help = "what the date 0000-00-00 becomes where it cannot be stored",
        .default_value = "error",
        .choices = {"error", "null"}},
   };
 }
 
-std::vector<Key> sink_keys() {
+std::vector<Key> sink_keys(const LoadOptions& options) {
   return {
       {.name = "sink", .type = section, .help = "where the changes go", .required = true},
       {.name = "sink.type",
        .type = choice,
        .help = "the kind of sink; a database URI implies it",
-       .choices = {"iceberg+rest", "clickhouse", "postgres", "mysql"}},
+       .choices = system_names(options.sinks)},
       {.name = "sink.uri", .type = uri, .help = "the server to write to", .required = true},
       {.name = "sink.password", .type = secret, .help = "the sink's password, unencoded"},
       {.name = "sink.passwordFile", .help = "a file that holds the sink's password"},
@@ -58,6 +62,11 @@ std::vector<Key> sink_keys() {
        .type = boolean,
        .help = "whether a column added at the source is added to targets that the pipeline created",
        .default_value = "true"},
+      {.name = "sink.onPrecisionLoss",
+       .type = choice,
+       .help = "what a decimal does that has more digits after the point than its column keeps",
+       .default_value = "error",
+       .choices = {"error", "round"}},
       {.name = "sink.defaults", .type = section, .help = "defaults for every table"},
       {.name = "sink.defaults.writeMode",
        .type = choice,
@@ -74,18 +83,17 @@ void refuse_by_name(std::initializer_list<std::string_view> names, std::string_v
   }
 }
 
-std::vector<Key> file_keys() {
+}  // namespace
+
+std::vector<Key> pipeline_keys(const LoadOptions& options) {
   std::vector<Key> keys = {
       {.name = "pipeline", .help = "the pipeline's name", .required = true},
       {.name = "tables", .type = entries, .help = "the tables to follow", .required = true},
   };
-  for (const std::vector<Key>& more :
-       {source_keys(), KafkaReader::source_keys(), sink_keys(), LakeReader::sink_keys()}) {
+  for (const std::vector<Key>& more : {source_keys(options), sink_keys(options)})
     keys.insert(keys.end(), more.begin(), more.end());
-  }
-  refuse_by_name({"source.bootstrapServers"}, "list the brokers in source.uri instead", keys);
-  refuse_by_name({"sink.targetFileSize", "sink.defaults.targetFileSize"},
-                 "set the table's property write.target-file-size-bytes instead", keys);
+  add_keys(options.sources, &SystemInfo::keys, keys);
+  add_keys(options.sinks, &SystemInfo::keys, keys);
   refuse_by_name({"sink.deleteMode", "sink.maintenance"}, kNoEqual, keys);
   refuse_by_name(
       {"source.snapshotUri", "source.maxReconnectAttempts", "source.postgres", "sink.commitMode"},
@@ -93,7 +101,7 @@ std::vector<Key> file_keys() {
   return keys;
 }
 
-std::vector<Key> table_keys() {
+std::vector<Key> pipeline_table_keys(const LoadOptions& options) {
   std::vector<Key> keys = {
       {.name = "tables", .type = section},
       {.name = "tables.source", .help = "the table or topic to follow", .required = true},
@@ -103,6 +111,11 @@ std::vector<Key> table_keys() {
        .help = "whether the target mirrors the source or keeps every change",
        .choices = {"upsert", "append"}},
       {.name = "tables.primaryKey", .type = names, .help = "the key; by default the source's own"},
+      {.name = "tables.primaryKeyIsUnique",
+       .type = boolean,
+       .help =
+           "whether no two rows ever share the key, though the source has no unique index on it",
+       .default_value = "false"},
       {.name = "tables.onDelete",
        .type = choice,
        .help = "whether a delete leaves a row in append",
@@ -113,26 +126,14 @@ std::vector<Key> table_keys() {
        .help = "whether a missing target is created",
        .default_value = "true"},
       {.name = "tables.metadata", .type = entries, .help = "columns that describe each change"},
-      {.name = "tables.partitionBy", .type = names, .help = "the partitions of an Iceberg table"},
-      {.name = "tables.columns", .type = tree, .help = "a topic's columns, each with its type"},
   };
+  add_keys(options.sources, &SystemInfo::table_keys, keys);
+  add_keys(options.sinks, &SystemInfo::table_keys, keys);
   refuse_by_name({"tables.deleteMode", "tables.maintenance"}, kNoEqual, keys);
   refuse_by_name({"tables.identity", "tables.filter", "tables.filterImmutable", "tables.cast",
                   "tables.columnFilter", "tables.chunkColumn", "tables.mode", "tables.cursor",
                   "tables.bootstrap", "tables.workers", "tables.enrich"},
                  kNoEqual, keys);
-  return keys;
-}
-
-}  // namespace
-
-std::span<const Key> pipeline_keys() {
-  static const std::vector<Key> keys = file_keys();
-  return keys;
-}
-
-std::span<const Key> pipeline_table_keys() {
-  static const std::vector<Key> keys = table_keys();
   return keys;
 }
 

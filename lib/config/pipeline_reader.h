@@ -1,6 +1,8 @@
 #pragma once
 
-#include "config/spec_reader.h"
+#include <memory>
+
+#include "config/system_reader.h"
 
 namespace rowlift::config {
 
@@ -13,15 +15,27 @@ class PipelineReader : SpecReader {
   PipelineSpec read();
 
  private:
-  std::string read_system(const std::string& section, const std::string& key,
-                          const std::vector<SystemInfo>& systems, Endpoint& endpoint);
-  void read_reader_names();
-  void read_table(const Node& entry);
-  TableName read_table_name(const Settings& table, std::string_view key);
+  // The source or the sink.
+  struct End {
+    std::string section;
+    std::string key;  // That which names its system.
+    std::span<const SystemInfo> choices;
+    const SystemInfo* system = nullptr;  // Null if it could not be told.
+    std::unique_ptr<SystemReader> reader;
+  };
+
+  std::string read_end(End& end, Endpoint& endpoint);
+  void read_address(End& end, const Value& uri, Endpoint& endpoint);
+  void refuse_others_keys(const End& end, const Settings& settings,
+                          std::vector<Key> SystemInfo::*keys);
+  void name_reader();
+  void read_table(const Node& entry, std::span<const Key> keys);
   void read_metadata(const Value& list, TableSpec& table);
   void check_write_mode(const Settings& settings, const TableSpec& table, Position at);
   void warn(Position at, const std::string& message, const std::string& hint);
 
+  End source_{"source", "source.kind", options_.sources};
+  End sink_{"sink", "sink.type", options_.sinks};
   PipelineSpec spec_;
 };
 

@@ -1,13 +1,12 @@
 #pragma once
 
+#include <any>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "core/endpoint.h"
-#include "core/lake.h"
-#include "core/messages.h"
 
 namespace rowlift {
 
@@ -19,7 +18,7 @@ enum class Metadata {
   position,
   source_table,
   phase,
-  // The rest are Kafka's.
+  // The rest are those of a message.
   stream,
   shard,
   sequence,
@@ -38,11 +37,13 @@ struct TableSpec {
   TableName target;  // Under sink.namespace, if it names none of its own.
   bool append = false;
   std::vector<std::string> primary_key;  // Empty for the source's own.
+  bool trusts_key = false;               // primaryKeyIsUnique: true
   bool skip_deletes = false;             // onDelete: skip
   bool create = true;
   std::vector<MetadataColumn> metadata;
-  std::vector<PartitionRule> partition_by;
-  std::vector<MessageColumn> columns;
+  // What each end's SystemReader made of its own keys, for its connector alone.
+  std::any source_options;
+  std::any sink_options;
 
   std::string write_mode() const { return append ? "append" : "upsert"; }
 };
@@ -53,18 +54,23 @@ struct PipelineSpec {
 
   std::string source_kind;
   Endpoint source;
-  std::string slot_name;
-  uint32_t server_id = 0;
+  // A source knows the pipeline by a name or by a number.
+  std::string reader_name;
+  uint32_t reader_id = 0;
+  std::string known_to_source_as;  // For `plan`.
   bool snapshot = true;
   OnTruncate on_truncate = OnTruncate::apply;
   bool zero_dates_to_null = false;
-  BrokerOptions broker;
+  std::any source_options;  // As in TableSpec.
+  bool skips_bad_rows = false;
   std::optional<std::string> rejects_file;
 
   std::string sink_type;
   Endpoint sink;
-  LakeOptions lake;
+  std::string sink_part;  // Which part of the server it is, where the URI does not tell.
+  std::any sink_options;
   bool evolve_schema = true;
+  bool rounds_decimals = false;  // onPrecisionLoss: round
 
   std::vector<TableSpec> tables;
   std::vector<std::string> warnings;  // Each starts with its place in the file.

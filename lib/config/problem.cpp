@@ -17,10 +17,7 @@ namespace config {
 
 void Problems::add(Position at, std::string message, std::string hint, ErrorCode code) {
   // Every task of a list meets the faults of the keys that it inherits.
-  const auto is_same = [&](const Problem& other) {
-    return other.line == at.line && other.column == at.column && other.message == message;
-  };
-  if (std::any_of(found_.begin(), found_.end(), is_same)) return;
+  if (!seen_.emplace(at.line, at.column, message).second) return;
   found_.push_back({file_, at.line, at.column, std::move(message), std::move(hint), code});
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <set>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -42,6 +44,7 @@ class Problems {
  private:
   std::string file_;
   std::vector<Problem> found_;
+  std::set<std::tuple<int, int, std::string>> seen_;
 };
 
 // Refuses a value. The cause is worded to follow the value's name: "is empty".

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "config/uri.h"
 #include "config/words.h"
 
 namespace rowlift::config {
@@ -21,6 +22,21 @@ std::string path_of(std::string_view section, std::string_view leaf) {
 
 std::string place_of(std::string_view section) {
   return section.empty() ? "at the top level" : "under " + std::string(section);
+}
+
+bool is_credential(const Key& key) {
+  return key.type == KeyType::secret || key.name.ends_with(".password_file") ||
+         key.name.ends_with(".passwordFile");
+}
+
+// Whether a merged value was written beside a URI that leads to another server than the map's own.
+bool is_for_another_server(const Node& value, const Node& map, const ValueReader& reader) {
+  if (value.written_beside.empty()) return false;
+  const Node* uri = entry_of(map, "uri");
+  if (uri == nullptr || uri->text == value.written_beside) return false;
+  const std::optional<std::string> written = reader.peek_uri(value.written_beside);
+  const std::optional<std::string> own = reader.peek_uri(uri->text);
+  return !written || !own || !may_share_password(*written, *own);
 }
 
 }  // namespace
@@ -95,7 +111,7 @@ void Settings::read_section(std::string_view section, const Node& map) {
                     std::string(found->name) + " is already set on line " +
                         std::to_string(first->second.key_at.line),
                     "remove one of the two");
-    } else {
+    } else if (!is_credential(*found) || !is_for_another_server(node, map, reader_)) {
       read_entry(*found, name.at, node);
     }
   }

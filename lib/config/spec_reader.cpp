@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "config/sql_text.h"
 #include "config/text_file.h"
 #include "config/uri.h"
 
@@ -38,7 +39,9 @@ std::filesystem::path SpecReader::resolve(const std::string& path) const {
 
 std::string SpecReader::read_named_file(const Value& path) const {
   try {
-    return read_text_file(resolve(path.text));
+    std::string text = read_text_file(resolve(path.text));
+    values_.count_text(text.size(), path.at);
+    return text;
   } catch (const Error& error) {
     refuse(error.what(), error.hint() + "; a relative path starts at the task file's folder");
   }
@@ -78,6 +81,16 @@ const SchemeInfo* SpecReader::read_endpoint(const std::string& section, const st
   return engine;
 }
 
+TableName SpecReader::read_table_name(const Settings& table, std::string_view key) {
+  const Value* name = table.known(key);
+  try {
+    if (name != nullptr) return parse_table_name(name->text);
+  } catch (const Error& error) {
+    problems_.add(name->at, std::string(key) + " " + error.what(), error.hint());
+  }
+  return {};
+}
+
 void SpecReader::read_password(const std::string& section, const std::string& file_key,
                                Endpoint& endpoint) {
   refuse_together(section + ".password", section + "." + file_key);
@@ -86,7 +99,9 @@ void SpecReader::read_password(const std::string& section, const std::string& fi
   if (options_.allow_unset) return;
   with_value(section + "." + file_key, [&](const Value& path) {
     std::string password = read_named_file(path);
-    while (password.ends_with('\n')) password.pop_back();
+    // Blank lines go, but spaces on the password's own line may be part of it.
+    const size_t end = password.find('\n', password.find_last_not_of(" \t\n") + 1);
+    password.resize(std::min(end, password.size()));
     if (password.empty()) refuse("names an empty file", "write the password into it");
     endpoint.password = password;
   });

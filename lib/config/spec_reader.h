@@ -30,6 +30,7 @@ class SpecReader {
   void refuse_together(std::string_view first, std::string_view second);
   std::filesystem::path resolve(const std::string& path) const;
   std::string read_named_file(const Value& path) const;
+  TableName read_table_name(const Settings& table, std::string_view key);
 
   // Reads a section's `uri`, and its `password` or the file that `file_key` names.
   const SchemeInfo* read_endpoint(const std::string& section, const std::string& file_key,

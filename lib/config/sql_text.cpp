@@ -5,65 +5,13 @@
 #include <vector>
 
 #include "config/problem.h"
+#include "config/sql_tokens.h"
 #include "config/words.h"
 
 namespace rowlift::config {
 namespace {
 
-// Engines disagree on where strings and comments end. This folder does not know the engine, so it
-// reads a statement both ways and removes only what is safe to remove under either.
-enum class Syntax { standard, backslashes_and_hashes };
-
-// The lengths below are 0 if `rest` does not start with such a token, and npos if it never ends.
-size_t comment_length(std::string_view rest, Syntax syntax) {
-  const bool standard = syntax == Syntax::standard;
-  const bool dashes = rest.starts_with("--") && (standard || rest.size() == 2 || is_space(rest[2]));
-  if (dashes || (!standard && rest[0] == '#')) return std::min(rest.find('\n'), rest.size());
-  if (!rest.starts_with("/*") || (!standard && rest.starts_with("/*!"))) return 0;
-  int depth = 1;
-  for (size_t at = 2; at < rest.size(); ++at) {
-    if (standard && rest.substr(at, 2) == "/*") {
-      ++depth;
-      ++at;
-    } else if (rest.substr(at, 2) == "*/") {
-      if (--depth == 0) return at + 2;
-      ++at;
-    }
-  }
-  return npos;
-}
-
-size_t quoted_length(std::string_view rest, size_t opening, bool backslash_escapes) {
-  for (size_t at = opening + 1; at < rest.size(); ++at) {
-    if (rest[at] == rest[opening]) {
-      if (at + 1 == rest.size() || rest[at + 1] != rest[opening]) return at + 1;
-      ++at;
-    } else if (backslash_escapes && rest[at] == '\\') {
-      ++at;
-    }
-  }
-  return npos;
-}
-
-size_t dollar_quoted_length(std::string_view rest) {
-  const size_t tag_end =
-      std::find_if_not(rest.begin() + 1, rest.end(), is_word_character) - rest.begin();
-  if (rest.substr(tag_end, 1) != "$") return 1;
-  const std::string_view tag = rest.substr(0, tag_end + 1);
-  const size_t close = rest.find(tag, tag.size());
-  return close == npos ? npos : close + tag.size();
-}
-
-size_t code_length(std::string_view rest, Syntax syntax) {
-  const bool standard = syntax == Syntax::standard;
-  if (is_one_of(rest[0], "'\"`")) return quoted_length(rest, 0, !standard && rest[0] != '`');
-  if (rest.starts_with("E'") || rest.starts_with("e'")) return quoted_length(rest, 1, true);
-  if (standard && rest[0] == '$') return dollar_quoted_length(rest);
-  if (!is_word_character(rest[0])) return 1;
-  const auto continues_word = [](char c) { return is_word_character(c) || c == '$'; };
-  return std::find_if_not(rest.begin(), rest.end(), continues_word) - rest.begin();
-}
-
+// A statement is read in both syntaxes, and loses only what is safe to remove under either.
 struct Reading {
   size_t code_end = 0;
   std::optional<size_t> semicolon;
@@ -90,20 +38,6 @@ Reading read_statement(std::string_view sql, Syntax syntax) {
     at += length;
   }
   return reading;
-}
-
-// The words, strings and signs of one statement.
-std::vector<std::string_view> tokens_of(std::string_view sql, Syntax syntax) {
-  std::vector<std::string_view> tokens;
-  while (!sql.empty()) {
-    size_t length = is_space(sql[0]) ? 1 : comment_length(sql, syntax);
-    if (length == 0) {
-      length = code_length(sql, syntax);
-      tokens.push_back(sql.substr(0, length));
-    }
-    sql.remove_prefix(std::min(length, sql.size()));
-  }
-  return tokens;
 }
 
 Syntax likely_syntax(std::string_view sql) {
@@ -165,6 +99,14 @@ std::string condition(std::string_view sql) {
   return text;
 }
 
+bool has_order_by(std::string_view sql) {
+  const std::vector<std::string_view> words = tokens_of(sql, likely_syntax(sql));
+  const auto is_order_by = [](std::string_view first, std::string_view second) {
+    return same_ignoring_case(first, "order") && same_ignoring_case(second, "by");
+  };
+  return std::ranges::adjacent_find(words, is_order_by) != words.end();
+}
+
 std::vector<size_t> find_watermark_places(std::string_view sql) {
   std::vector<size_t> places;
   for (const std::string_view word : tokens_of(sql, likely_syntax(sql))) {
@@ -193,6 +135,28 @@ bool may_end_transaction(std::string_view sql, bool ddl_commits) {
   if (starts_with({"create", "drop"})) return words[1] != "temporary";
   return !starts_with(
       {"(", "call", "delete", "do", "insert", "replace", "select", "update", "with"});
+}
+
+bool may_depend_on_zone(std::string_view sql) {
+  constexpr size_t kDigitsOfDate = 8;
+  std::string previous;
+  for (const std::string_view token : tokens_of(sql, likely_syntax(sql))) {
+    const std::string word = to_lower(token);
+    const size_t quote = word.find_first_of("'\"");
+    const std::string text = quote == npos ? word : word.substr(quote + 1, word.size() - quote - 2);
+    const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+    const bool calls = word == "(" && !previous.empty() && is_word_character(previous[0]) &&
+                       previous != "in" && previous != "and" && previous != "or" &&
+                       previous != "not";
+    const bool names_time = quote == npos
+                                ? digits >= kDigitsOfDate || word.starts_with("current_") ||
+                                      word.starts_with("localtime") || word.starts_with("utc_")
+                                : digits >= 4 || text == "now" || text == "today" ||
+                                      text == "yesterday" || text == "tomorrow";
+    if (calls || names_time || (word == ":" && previous == ":")) return true;
+    previous = word;
+  }
+  return false;
 }
 
 TableName parse_table_name(std::string_view text) {

@@ -1,6 +1,7 @@
 #include "config/task_file.h"
 
 #include "config/overrides.h"
+#include "config/pipeline_keys.h"
 #include "config/pipeline_reader.h"
 #include "config/settings.h"
 #include "config/task_list.h"
@@ -46,15 +47,25 @@ void read_tasks(const Node& root, const config::ValueReader& values, const LoadO
   std::vector<config::Position> places;
   for (const Node& document : list.value_or(std::vector{root})) {
     const config::Settings settings(config::task_keys(), document, values, problems);
-    tasks.push_back(
-        config::TaskReader(settings, values, options, path, problems).read(list.has_value()));
+    config::TaskReader reader(settings, values, options, path, problems);
+    tasks.push_back(reader.read(list.has_value()));
+    file.secrets.merge(reader.secrets());
     places.push_back(document.at);
   }
-  file.has_many = list || tasks.front().has_wildcard;
+  file.has_many = list || tasks.front().source.has_wildcard;
   if (!file.has_many) file.name = tasks.front().name;
   // A name that is invalid would look like one that is missing.
   if (list && problems.empty()) config::check_task_list(tasks, places, problems);
   if (problems.empty()) file.tasks = std::move(tasks);
+}
+
+void read_pipeline(const Node& root, const config::ValueReader& values, const LoadOptions& options,
+                   const std::filesystem::path& path, config::Problems& problems, TaskFile& file) {
+  const std::vector<config::Key> keys = config::pipeline_keys(options);
+  const config::Settings settings(keys, root, values, problems);
+  PipelineSpec spec = config::PipelineReader(settings, values, options, path, problems).read();
+  file.name = spec.name;
+  if (problems.empty()) file.pipeline = std::move(spec);
 }
 
 }  // namespace
@@ -72,13 +83,13 @@ TaskFile load_task_file(const std::filesystem::path& given, const LoadOptions& o
         options.environment ? options.environment : config::process_environment,
         options.allow_unset, problems);
     file.is_pipeline = names_pipeline(*root);
-    if (file.is_pipeline) {
-      const config::Settings settings(config::pipeline_keys(), *root, values, problems);
-      PipelineSpec spec = config::PipelineReader(settings, values, options, path, problems).read();
-      file.name = spec.name;
-      if (problems.empty()) file.pipeline = std::move(spec);
-    } else {
-      read_tasks(*root, values, options, path, problems, file);
+    try {
+      (file.is_pipeline ? read_pipeline : read_tasks)(*root, values, options, path, problems, file);
+    } catch (const config::TooMuchText& excess) {
+      problems.add(excess.at,
+                   "the file comes to more than 500,000 values or 16 MB, counting what each task "
+                   "inherits and what variables and other files bring",
+                   "move large values into the tasks that use them, or split the file");
     }
   }
   file.problems = problems.in_file_order();

@@ -2,30 +2,17 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "config/pipeline_spec.h"
 #include "config/problem.h"
+#include "config/system_info.h"
 #include "config/task_spec.h"
 
 namespace rowlift {
-
-// What a URI scheme's engine offers, as far as a file can be checked against it.
-struct SchemeInfo {
-  std::string scheme;
-  bool reads_in_parallel = false;  // Takes source.parallel.
-  bool truncates = false;          // Takes clear_with: truncate.
-  // Says what is wrong with a URI of this scheme, without connecting and without quoting it.
-  std::function<std::optional<std::string>(const Endpoint&)> check_uri;
-};
-
-// A pipeline's source.kind or sink.type, and the URIs that it takes.
-struct SystemInfo {
-  std::string name;
-  std::vector<SchemeInfo> schemes;
-};
 
 struct LoadOptions {
   std::vector<SchemeInfo> schemes;
@@ -42,6 +29,8 @@ struct TaskFile {
   std::vector<TaskSpec> tasks;
   bool has_many = false;          // It has a `tasks` list or a wildcard.
   std::vector<Problem> problems;  // In file order.
+  // What variables brought into its SQL, which no message may quote, with the name of each.
+  std::map<std::string, std::string> secrets;
   bool is_pipeline = false;
   std::optional<PipelineSpec> pipeline;
 };

@@ -2,19 +2,13 @@
 
 #include <algorithm>
 
+#include "config/placeholders.h"
 #include "config/sql_text.h"
 #include "config/value_reader.h"
 #include "config/words.h"
 
 namespace rowlift::config {
 namespace {
-
-const Node* entry_of(const Node& map, std::string_view key) {
-  for (size_t i = 0; map.kind == Node::Kind::map && i + 1 < map.children.size(); i += 2) {
-    if (map.children[i].text == key) return &map.children[i + 1];
-  }
-  return nullptr;
-}
 
 const Node* source_table_of(const Node& task) {
   const Node* source = entry_of(task, "source");
@@ -25,6 +19,19 @@ void mark_inherited(Node& node) {
   node.inherited = true;
   for (Node& child : node.children) mark_inherited(child);
 }
+
+// Every task gets a copy of what it inherits, so the file's own size is no bound.
+struct Weight {
+  size_t values = 0;
+  size_t bytes = 0;
+
+  void add(const Node& node) {
+    ++values;
+    bytes += node.text.size() + node.written_beside.size();
+    for (const Node& child : node.children) add(child);
+  }
+  bool is_too_great() const { return values > 500'000 || bytes > kMostExpandedBytes; }
+};
 
 // Whether `own` has another of the keys that say the same thing as `key`.
 bool has_rival(const Node& own, std::string_view key) {
@@ -47,7 +54,8 @@ Node merged(const Node& shared, const Node& own, std::string_view name) {
   for (size_t i = 0; i + 1 < shared.children.size(); i += 2) {
     const std::string& key = shared.children[i].text;
     if (entry_of(own, key) != nullptr || (is_endpoint && has_rival(own, key))) continue;
-    result.children.insert(result.children.end(), {shared.children[i], shared.children[i + 1]});
+    result.children.insert(result.children.end(),
+                           {shared.children[i], merged_value(shared.children[i + 1], shared, own)});
   }
   for (size_t i = 0; i + 1 < own.children.size(); i += 2) {
     const Node& key = own.children[i];
@@ -75,7 +83,7 @@ bool find_circle(const std::vector<TaskSpec>& tasks, size_t task, std::vector<si
   path.push_back(task);
   for (const std::string& wanted : tasks[task].depends_on) {
     for (size_t other = 0; other < tasks.size(); ++other) {
-      if (other != task && !tasks[other].has_wildcard && tasks[other].is_called(wanted) &&
+      if (other != task && !tasks[other].source.has_wildcard && tasks[other].is_called(wanted) &&
           find_circle(tasks, other, path, cleared)) {
         return true;
       }
@@ -107,9 +115,11 @@ std::optional<std::vector<Node>> listed_tasks(const Node& root, Problems& proble
 
   std::vector<Node> tasks;
   if (list->kind != Node::Kind::list) return tasks;
+  Weight weight;
   for (const Node& entry : list->children) {
     if (entry.kind == Node::Kind::map) {
-      tasks.push_back(merged(shared, entry, ""));
+      weight.add(tasks.emplace_back(merged(shared, entry, "")));
+      if (weight.is_too_great()) throw TooMuchText(entry.at);
     } else {
       problems.add(entry.at, "an entry of tasks must be a map of keys",
                    "write it as in `- source: {table: orders}`");
@@ -128,10 +138,13 @@ std::optional<std::vector<Node>> listed_tasks(const Node& root, Problems& proble
 
 void check_task_list(const std::vector<TaskSpec>& tasks, const std::vector<Position>& places,
                      Problems& problems) {
-  const bool all_known = std::ranges::none_of(tasks, &TaskSpec::has_wildcard);
+  const auto has_name = [](const TaskSpec& task) {
+    return !task.source.has_wildcard && !holds_schema(task.name);
+  };
+  const bool all_known = std::ranges::all_of(tasks, has_name);
   std::vector<std::string_view> names;
   for (size_t at = 0; at < tasks.size(); ++at) {
-    if (tasks[at].has_wildcard) continue;
+    if (!has_name(tasks[at])) continue;
     if (std::ranges::count(names, tasks[at].name) > 0) {
       problems.add(places[at], "an earlier task is called " + tasks[at].name + " too",
                    "give each a name of its own");

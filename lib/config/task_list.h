@@ -9,7 +9,7 @@
 namespace rowlift::config {
 
 // A document for each entry of the `tasks` list, with the keys that it inherits. Nothing if the
-// file has no such list.
+// file has no such list. Throws TooMuchText.
 std::optional<std::vector<Node>> listed_tasks(const Node& root, Problems& problems);
 
 // Checks the names of a list's tasks and what they depend on. `places` has each one's position.

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <map>
 
+#include "config/placeholders.h"
 #include "config/sql_text.h"
 #include "config/text_file.h"
 #include "config/words.h"
@@ -43,20 +44,24 @@ TaskSpec TaskReader::read(bool listed) {
   read_deletes();
   read_commits();
   read_name(listed);
-  if (spec_.has_wildcard) return spec_;
-  return for_table(spec_, spec_.selection.table.value_or(spec_.destination_table).name);
+  // A schema that the file leaves out is the server's to tell.
+  if (const std::optional<TableName>& table = spec_.source.selection.table;
+      table && !table->schema.empty())
+    fill_in(spec_, kSchemaPlaceholder, table->schema);
+  if (spec_.source.has_wildcard) return spec_;
+  return for_table(spec_, spec_.source.selection.table.value_or(spec_.destination.table).name);
 }
 
 void TaskReader::read_servers() {
   const SchemeInfo* source =
-      read_endpoint("source", "password_file", options_.schemes, spec_.source);
-  spec_.in_database =
+      read_endpoint("source", "password_file", options_.schemes, spec_.source.endpoint);
+  spec_.destination.in_database =
       spec_.task_type == TaskType::sql_transform && settings_.written("destination.uri") == nullptr;
-  if (spec_.in_database) spec_.destination = spec_.source;
-  const SchemeInfo* destination =
-      spec_.in_database
-          ? source
-          : read_endpoint("destination", "password_file", options_.schemes, spec_.destination);
+  if (spec_.destination.in_database) spec_.destination.endpoint = spec_.source.endpoint;
+  const SchemeInfo* destination = spec_.destination.in_database
+                                      ? source
+                                      : read_endpoint("destination", "password_file",
+                                                      options_.schemes, spec_.destination.endpoint);
 
   with_value("source.parallel", [&](const Value& connections) {
     if (connections.number > 1 && source != nullptr && !source->reads_in_parallel) {
@@ -64,11 +69,11 @@ void TaskReader::read_servers() {
           "is not available on " + source->scheme + ", whose connections cannot share a snapshot",
           "remove it");
     }
-    spec_.parallel = static_cast<int>(connections.number);
+    spec_.source.parallel = static_cast<int>(connections.number);
   });
   with_value("clear_with", [&](const Value& method) {
-    spec_.clear_with_delete = method.text == "delete";
-    if (!spec_.clear_with_delete && destination != nullptr && !destination->truncates) {
+    spec_.destination.clear_with_delete = method.text == "delete";
+    if (!spec_.destination.clear_with_delete && destination != nullptr && !destination->truncates) {
       refuse("cannot be truncate on " + destination->scheme + ", where TRUNCATE cannot roll back",
              "remove it, or use delete");
     }
@@ -77,16 +82,20 @@ void TaskReader::read_servers() {
 }
 
 void TaskReader::read_selection() {
-  Selection& selection = spec_.selection;
+  Selection& selection = spec_.source.selection;
   refuse_together("source.table", "source.query");
   refuse_together("source.table", "source.query_file");
   refuse_together("source.query", "source.query_file");
   selection.columns = settings_.names("source.columns");
   with_value("source.table",
              [&](const Value& table) { selection.table = parse_table_name(table.text); });
-  with_value("source.where", [&](const Value& where) { selection.where = condition(where.text); });
-  with_value("source.query",
-             [&](const Value& query) { selection.query = single_statement(query.text); });
+  with_value("source.where", [&](const Value& where) {
+    selection.where = read_sql("source.where", where.sql.front(), "source", condition);
+  });
+  const Finish as_query = [](std::string_view sql) { return single_statement(sql); };
+  with_value("source.query", [&](const Value& query) {
+    selection.query = read_sql("source.query", query.sql.front(), "source", as_query);
+  });
   with_value("source.query_file", [&](const Value& path) {
     const std::string sql = read_named_file(path);
     if (const size_t at = find_invalid_utf8(sql); at != std::string::npos) {
@@ -94,7 +103,9 @@ void TaskReader::read_selection() {
       refuse("is not valid UTF-8 on line " + std::to_string(line), "save that file as UTF-8");
     }
     const Expansion expansion = values_.expand(settings_.key("source.query_file"), path.at, sql);
-    if (expansion.is_complete()) selection.query = single_statement(expansion.text());
+    if (expansion.is_complete())
+      selection.query =
+          read_sql("source.query_file", {path.at, sql, expansion}, "source", as_query);
   });
 }
 
@@ -191,39 +202,48 @@ void TaskReader::check_history_columns() {
 
 void TaskReader::read_options() {
   with_value("destination.table",
-             [&](const Value& table) { spec_.destination_table = parse_table_name(table.text); });
-  with_value("state_table",
-             [&](const Value& table) { spec_.state_table = parse_table_name(table.text); });
-  with_value("column_map", [&](const Value& map) { spec_.column_map = map.name_map; });
-  with_value("rejects_file", [&](const Value& path) { spec_.rejects_file = resolve(path.text); });
+             [&](const Value& table) { spec_.destination.table = parse_table_name(table.text); });
+  with_value("state_table", [&](const Value& table) {
+    spec_.destination.state_table = parse_table_name(table.text);
+  });
+  with_value("column_map", [&](const Value& map) { spec_.destination.column_map = map.name_map; });
+  with_value("rejects_file",
+             [&](const Value& path) { spec_.errors.rejects_file = resolve(path.text); });
   with_value("source.timezone", [&](const Value& name) {
     const std::optional<TimeZone> zone = TimeZone::find(name.text);
     if (!zone) {
       refuse("has the unknown value" + name.quoted(),
              "use UTC, a name such as Europe/Paris, or an offset such as +05:30");
     }
-    spec_.source_timezone = *zone;
+    spec_.source.timezone = *zone;
+    spec_.source.selection.timezone = name.text;
   });
+  spec_.source.selection.applies_row_security = settings_.is("source.row_security", "apply");
+  spec_.errors.rounds_decimals = settings_.is("on_precision_loss", "round");
   spec_.primary_key_columns = settings_.names("primary_key_columns");
-  spec_.incremental_column = settings_.text("incremental_column");
-  spec_.lookback_seconds = settings_.number("lookback_seconds").value_or(0);
-  spec_.skip_bad_rows = settings_.is("on_row_error", "skip");
-  spec_.max_failed_rows = settings_.number("max_failed_rows");
-  spec_.ignore_drift = settings_.is("on_schema_drift", "ignore");
+  spec_.watermark.column = settings_.text("incremental_column");
+  spec_.watermark.late_seconds = settings_.number("lookback_seconds");
+  if (spec_.load_mode != LoadMode::incremental)
+    spec_.watermark.lookback_seconds = spec_.watermark.late_seconds.value_or(0);
+  if (settings_.is("on_late_row", "fail")) spec_.watermark.on_late_row = OnLateRow::fail;
+  if (settings_.is("on_late_row", "ignore")) spec_.watermark.on_late_row = OnLateRow::ignore;
+  spec_.errors.skip_bad_rows = settings_.is("on_row_error", "skip");
+  spec_.errors.max_failed_rows = settings_.number("max_failed_rows");
+  spec_.errors.ignore_drift = settings_.is("on_schema_drift", "ignore");
   if (settings_.is("on_destination_reset", "reload")) {
-    spec_.on_destination_reset = OnDestinationReset::reload;
+    spec_.watermark.on_destination_reset = OnDestinationReset::reload;
   } else if (settings_.is("on_destination_reset", "continue")) {
-    spec_.on_destination_reset = OnDestinationReset::resume;
+    spec_.watermark.on_destination_reset = OnDestinationReset::resume;
   }
-  spec_.zero_dates_to_null = settings_.is("zero_dates", "null");
-  spec_.min_rows = settings_.number("min_rows").value_or(0);
-  spec_.sync_sequences = settings_.is("sync_sequences", "true");
-  spec_.stall_timeout_seconds =
+  spec_.errors.zero_dates_to_null = settings_.is("zero_dates", "null");
+  spec_.limits.min_rows = settings_.number("min_rows").value_or(0);
+  spec_.destination.sync_sequences = settings_.is("sync_sequences", "true");
+  spec_.limits.stall_timeout_seconds =
       static_cast<int>(settings_.number("stall_timeout_seconds").value_or(0));
-  spec_.retries = static_cast<int>(settings_.number("retries").value_or(0));
-  spec_.lock_timeout_seconds =
+  spec_.limits.retries = static_cast<int>(settings_.number("retries").value_or(0));
+  spec_.limits.lock_timeout_seconds =
       static_cast<int>(settings_.number("lock_timeout_seconds").value_or(0));
-  spec_.batch_size = settings_.number("batch_size");
+  spec_.limits.batch_size = settings_.number("batch_size");
 }
 
 }  // namespace rowlift::config

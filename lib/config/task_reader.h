@@ -12,6 +12,8 @@ class TaskReader : SpecReader {
 
   // The result is whole only if no problem was added. `listed` marks an entry of `tasks`.
   TaskSpec read(bool listed);
+  // After read(): as TaskFile::secrets.
+  std::map<std::string, std::string> secrets() const;
 
  private:
   void read_selection();
@@ -31,7 +33,15 @@ class TaskReader : SpecReader {
   // Refuses a key that has no use here, unless it is inherited.
   void refuse_unused(std::string_view key, const std::string& cause, const std::string& hint);
 
+  // task_reader_sql.cpp
+  using Finish = std::function<std::string(std::string_view)>;
+  // The SQL as the server of `side` is to run it, or nothing if it has a problem. `finish` checks
+  // and trims it.
+  std::string read_sql(std::string_view key, const SqlValue& sql, const std::string& side,
+                       const Finish& finish);
+
   TaskSpec spec_;
+  std::map<std::string, std::string> secrets_;
 };
 
 }  // namespace rowlift::config

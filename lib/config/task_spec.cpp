@@ -2,18 +2,10 @@
 
 #include <algorithm>
 
+#include "config/placeholders.h"
 #include "core/text.h"
 
 namespace rowlift {
-namespace {
-
-void fill_in_table(std::string& text, const std::string& name) {
-  for (size_t at = 0; (at = text.find(kTablePlaceholder, at)) != std::string::npos;
-       at += name.size())
-    text.replace(at, kTablePlaceholder.size(), name);
-}
-
-}  // namespace
 
 std::string_view name_of(TaskType type) {
   switch (type) {
@@ -35,26 +27,31 @@ std::string_view name_of(LoadMode mode) {
   return {};
 }
 
+// One piece may lie inside another, so the longest wins, and what it became is not searched again.
+std::string TaskSpec::as_written(std::string text) const {
+  for (size_t at = 0; at < text.size();) {
+    const std::pair<std::string, std::string>* longest = nullptr;
+    for (const auto& piece : written_sql) {
+      if (text.compare(at, piece.first.size(), piece.first) == 0 &&
+          (longest == nullptr || piece.first.size() > longest->first.size()))
+        longest = &piece;
+    }
+    if (longest != nullptr) text.replace(at, longest->first.size(), longest->second);
+    at += longest != nullptr ? longest->second.size() : 1;
+  }
+  return text;
+}
+
 bool TaskSpec::is_called(std::string_view pattern) const {
   return matches_pattern(pattern, name) ||
-         (selection.table && (matches_pattern(pattern, selection.table->name) ||
-                              matches_pattern(pattern, selection.table->display())));
+         (source.selection.table && (matches_pattern(pattern, source.selection.table->name) ||
+                                     matches_pattern(pattern, source.selection.table->display())));
 }
 
 TaskSpec for_table(TaskSpec spec, const std::string& name) {
-  spec.has_wildcard = false;
-  if (spec.selection.table) spec.selection.table->name = name;
-  fill_in_table(spec.destination_table.schema, name);
-  fill_in_table(spec.destination_table.name, name);
-  std::string file_name = name;
-  std::ranges::replace_if(
-      file_name, [](char c) { return c == '/' || static_cast<unsigned char>(c) < ' '; }, '_');
-  fill_in_table(spec.name, file_name);
-  if (spec.rejects_file) {
-    std::string path = spec.rejects_file->string();
-    fill_in_table(path, file_name);
-    spec.rejects_file = path;
-  }
+  spec.source.has_wildcard = false;
+  if (spec.source.selection.table) spec.source.selection.table->name = name;
+  fill_in(spec, kTablePlaceholder, name);
   return spec;
 }
 

@@ -16,6 +16,7 @@ namespace rowlift {
 enum class TaskType { table_copy, sql_extract_load, sql_transform };
 enum class LoadMode { full_refresh, append, upsert, incremental, historical_upsert };
 enum class OnDestinationReset { fail, reload, resume };  // `resume` is the file's `continue`.
+enum class OnLateRow { load, fail, ignore };
 
 std::string_view name_of(TaskType type);
 std::string_view name_of(LoadMode mode);
@@ -49,56 +50,83 @@ struct RunScope {
   bool is_backfill() const { return from || to; }
 };
 
-// A valid task, with its variables expanded, its defaults filled in and its paths resolved.
-struct TaskSpec {
-  std::string name;
-  TaskType task_type = TaskType::table_copy;
-  LoadMode load_mode = LoadMode::full_refresh;
-
-  std::vector<std::string> depends_on;
-  RunScope scope;
-
-  Endpoint source;
+struct SourceSpec {
+  Endpoint endpoint;
   Selection selection;
-  // The table's name is a pattern, and this stands for a task for each match; see for_table().
+  // The table's name is a pattern, and the task stands for one for each match; see for_table().
   bool has_wildcard = false;
   std::vector<std::string> exclude;
-  TimeZone source_timezone;
+  TimeZone timezone;
   int parallel = 1;
+};
 
-  Endpoint destination;      // The source's own when `in_database`.
+struct DestinationSpec {
+  Endpoint endpoint;         // The source's own when `in_database`.
   bool in_database = false;  // A sql_transform with no destination.uri.
-  TableName destination_table;
-  std::string destination_where;
+  TableName table;
+  std::string where;
   TableName state_table{"", "_rowlift_state"};  // An empty schema means the destination table's.
-
-  std::vector<std::string> primary_key_columns;
-  std::optional<std::string> incremental_column;
-  int64_t lookback_seconds = 0;
-  bool delete_missing = false;
-  std::optional<int64_t> max_deleted_percent;
-  std::optional<int64_t> commit_every_rows;
+  std::map<std::string, std::string> column_map;
+  bool clear_with_delete = false;  // clear_with: delete
+  bool sync_sequences = true;
   std::vector<std::string> pre_sql;
   std::vector<std::string> post_sql;
-  HistorySpec history;
-  std::map<std::string, std::string> column_map;
+};
 
+struct WatermarkSpec {
+  std::optional<std::string> column;    // incremental_column
+  int64_t lookback_seconds = 0;         // Of the main read, so always 0 for `incremental`.
+  std::optional<int64_t> late_seconds;  // How late a row may be, if lookback_seconds is stated.
+  OnLateRow on_late_row = OnLateRow::load;
+  OnDestinationReset on_destination_reset = OnDestinationReset::fail;
+};
+
+// What a run does with rows and columns that do not fit.
+struct ErrorPolicy {
   bool skip_bad_rows = false;  // on_row_error: skip
   std::optional<int64_t> max_failed_rows;
   std::optional<std::filesystem::path> rejects_file;  // May hold {run_id}.
   bool ignore_drift = false;                          // on_schema_drift: ignore
-  OnDestinationReset on_destination_reset = OnDestinationReset::fail;
-  bool zero_dates_to_null = false;  // zero_dates: null
-  bool clear_with_delete = false;   // clear_with: delete
+  bool zero_dates_to_null = false;                    // zero_dates: null
+  bool rounds_decimals = false;                       // on_precision_loss: round
+};
+
+struct Limits {
   int64_t min_rows = 0;
-  bool sync_sequences = true;
+  std::optional<int64_t> max_deleted_percent;
+  std::optional<int64_t> commit_every_rows;
+  std::optional<int64_t> batch_size;
   int lock_timeout_seconds = 60;
   int stall_timeout_seconds = 3600;
   int retries = 0;
-  std::optional<int64_t> batch_size;
+};
 
+// A valid task, with its variables expanded, its defaults filled in and its paths resolved.
+struct TaskSpec {
+  std::string name;
+  TaskType task_type = TaskType::table_copy;
+  std::vector<std::string> depends_on;
+  RunScope scope;
+
+  SourceSpec source;
+  DestinationSpec destination;
+
+  LoadMode load_mode = LoadMode::full_refresh;
+  std::vector<std::string> primary_key_columns;
+  bool delete_missing = false;
+  HistorySpec history;
+  WatermarkSpec watermark;
+
+  ErrorPolicy errors;
+  Limits limits;
+
+  // Each piece of SQL that holds a variable: as it runs, and as the file has it.
+  std::vector<std::pair<std::string, std::string>> written_sql;
+
+  // `text` with each such piece as the file has it, since a variable's value may be a secret.
+  std::string as_written(std::string text) const;
   // Whether its load may take several transactions, in turn or at once.
-  bool loads_in_parts() const { return commit_every_rows || scope.shard; }
+  bool loads_in_parts() const { return limits.commit_every_rows || scope.shard; }
   // Whether `pattern` matches the task's name, or that of its source table.
   bool is_called(std::string_view pattern) const;
 };

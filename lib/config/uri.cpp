@@ -1,11 +1,11 @@
 #include "config/uri.h"
 
 #include <algorithm>
-#include <charconv>
 #include <vector>
 
 #include "config/problem.h"
 #include "config/words.h"
+#include "core/text.h"
 
 namespace rowlift::config {
 namespace {
@@ -22,6 +22,7 @@ struct UriParts {
   std::vector<std::string_view> parameters;
 };
 
+// A URI library cannot do this: a password may be unescaped, and there may be several hosts.
 UriParts split_uri(std::string_view uri) {
   std::string_view rest = uri.substr(uri.find("://") + 3);
   // As in libpq, a question mark before the first @ belongs to the password unless a path has
@@ -63,22 +64,9 @@ std::string percent_encode(std::string_view text) {
 }
 
 std::string decode_password(std::string_view text) {
-  std::string decoded;
-  for (size_t at = 0; at < text.size(); ++at) {
-    if (text[at] != '%') {
-      decoded += text[at];
-      continue;
-    }
-    const std::string_view digits = text.substr(at + 1, 2);
-    unsigned byte = 0;
-    const char* end = std::from_chars(digits.data(), digits.data() + digits.size(), byte, 16).ptr;
-    if (end - digits.data() != 2 || byte == 0) {
-      refuse("has a % in its password that starts no valid escape", kEncodeHint);
-    }
-    decoded += static_cast<char>(byte);
-    at += 2;
-  }
-  return decoded;
+  const std::optional<std::string> decoded = percent_decoded(text);
+  if (!decoded) refuse("has a % in its password that starts no valid escape", kEncodeHint);
+  return *decoded;
 }
 
 void check_ports(std::string_view location) {
@@ -103,6 +91,19 @@ std::string with_encoded_at_signs(std::string_view user) {
   std::string encoded;
   for (const char c : user) encoded += c == '@' ? "%40" : std::string(1, c);
   return encoded;
+}
+
+// All of a URI that decides which server it reaches.
+std::string server_of(const UriParts& parts) {
+  const size_t slash = parts.location.find('/');
+  std::string server = to_lower(parts.location.substr(0, slash));
+  for (const std::string_view parameter : parts.parameters) {
+    const std::string name = percent_decoded(parameter.substr(0, parameter.find('='))).value_or("");
+    if (name == "host" || name == "hostaddr" || name == "port" || name == "service" ||
+        name == "socket")
+      server += "&" + std::string(parameter);
+  }
+  return server;
 }
 
 }  // namespace
@@ -142,6 +143,14 @@ std::optional<std::string> scheme_of(std::string_view uri) {
   const auto fits = [](char c) { return is_word_character(c) || is_one_of(c, "+-."); };
   if (!std::all_of(scheme.begin(), scheme.end(), fits)) return {};
   return scheme;
+}
+
+bool may_share_password(std::string_view written, std::string_view own) {
+  if (written == own) return true;
+  if (!scheme_of(own) || scheme_of(own) != scheme_of(written)) return false;
+  const UriParts parts = split_uri(own);
+  return server_of(parts) == server_of(split_uri(written)) && parts.password.value_or("").empty() &&
+         std::ranges::none_of(parts.parameters, holds_password);
 }
 
 Endpoint parse_endpoint(std::string_view uri) {

@@ -19,4 +19,8 @@ std::optional<std::string> scheme_of(std::string_view uri);
 // could be taken for something else, since client libraries repeat hosts and ports in messages.
 Endpoint parse_endpoint(std::string_view uri);
 
+// Whether a password that was written beside the URI `written` may serve for `own`: both lead to
+// one server, and `own` has no password in it.
+bool may_share_password(std::string_view written, std::string_view own);
+
 }  // namespace rowlift::config

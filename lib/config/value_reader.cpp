@@ -4,10 +4,9 @@
 #include <charconv>
 #include <set>
 
-#include "config/sql_text.h"
-#include "config/text_file.h"
 #include "config/uri.h"
 #include "config/words.h"
+#include "core/text.h"
 
 namespace rowlift::config {
 namespace {
@@ -23,7 +22,7 @@ const std::string& scalar_text(const Node& node) {
   if (node.kind != Node::Kind::scalar) refuse("must be a single value", kQuoteHint);
   if (node.tagged) refuse("starts with !, which YAML reads as a tag", kQuoteHint);
   if (node.text.find('\0') != std::string::npos) refuse("holds a zero byte", "remove it");
-  if (find_invalid_utf8(node.text) != std::string::npos) {
+  if (!is_utf8(node.text)) {
     refuse("is not valid UTF-8", "save the file as UTF-8");
   }
   return node.text;
@@ -115,6 +114,8 @@ Value ValueReader::read(const Key& key, Position key_at, const Node& node) const
 
 Expansion ValueReader::expand(const Key& key, Position at, std::string_view text) const {
   Expansion expansion = expand_variables(text, environment_);
+  for (const Expansion::Piece& piece : expansion.pieces)
+    count_text(piece.text.size() + piece.variable.size(), at);
   std::set<std::string> reported;
   for (size_t i = 0; i < expansion.pieces.size() && !allow_unset_; ++i) {
     const Expansion::Piece& piece = expansion.pieces[i];
@@ -128,6 +129,21 @@ Expansion ValueReader::expand(const Key& key, Position at, std::string_view text
                          : "export it, or give a default: ${" + piece.variable + ":-value}");
   }
   return expansion;
+}
+
+void ValueReader::count_text(size_t bytes, Position at) const {
+  counted_bytes_ += bytes;
+  if (counted_bytes_ > kMostExpandedBytes) throw TooMuchText(at);
+}
+
+std::optional<std::string> ValueReader::peek_uri(std::string_view text) const {
+  try {
+    const Expansion expansion = expand_variables(text, environment_);
+    if (expansion.is_complete()) return std::string(trim(join_uri(expansion)));
+  } catch (const Error&) {
+    // The key that holds it reports that.
+  }
+  return {};
 }
 
 void ValueReader::read_scalar(const Key& key, const Node& node, Value& value) const {
@@ -145,7 +161,13 @@ void ValueReader::read_scalar(const Key& key, const Node& node, Value& value) co
                    !expansion.has_variables() && is_quotable(value.text);
 
   if (value.text.empty() || (key.nullable && to_lower(value.text) == "null")) {
+    if (!key.if_blank.empty()) {
+      refuse("is empty, so " + std::string(key.if_blank),
+             "give it a value, or remove the key if that is meant");
+    }
     value.state = Value::State::blank;
+  } else if (key.type == KeyType::sql) {
+    value.sql.push_back({value.at, node.text, expansion});
   } else if (key.type == KeyType::boolean) {
     value.text = parse_boolean(value);
   } else if (key.type == KeyType::integer) {
@@ -214,15 +236,14 @@ void ValueReader::read_name_map(const Key& key, const Node& node, Value& value) 
 }
 
 // Nothing if it is invalid, waits for a variable or expands to nothing.
-std::optional<std::string> ValueReader::read_sql(const Key& key, const Node& node,
-                                                 Value& value) const {
+std::optional<SqlValue> ValueReader::read_sql(const Key& key, const Node& node,
+                                              Value& value) const {
   const Position at = node.kind == Node::Kind::empty ? value.at : node.at;
   try {
     const Expansion expansion = expand(key, at, scalar_text(node));
     if (expansion.is_complete()) {
-      if (key.type == KeyType::sql_map) return single_statement(expansion.text());
-      if (trim(expansion.text()).empty()) return {};
-      return single_statement(expansion.text(), "make each an entry of a list");
+      if (key.type == KeyType::statements && trim(expansion.text()).empty()) return {};
+      return SqlValue{at, node.text, expansion};
     }
   } catch (const Error& error) {
     problems_.add(at, std::string(key.name) + " " + error.what(), error.hint());
@@ -239,10 +260,11 @@ void ValueReader::read_sql_map(const Key& key, const Node& node, Value& value) c
   for (size_t i = 0; i + 1 < node.children.size(); i += 2) {
     const Node& left = node.children[i];
     const std::optional<std::string> name = read_name(key, left, value);
-    const std::optional<std::string> sql = read_sql(key, node.children[i + 1], value);
+    const std::optional<SqlValue> sql = read_sql(key, node.children[i + 1], value);
     if (!name || !sql) continue;
     if (seen.insert(to_lower(*name)).second) {
-      value.expressions.push_back({*name, *sql});
+      value.names.push_back(*name);
+      value.sql.push_back(*sql);
     } else {
       problems_.add(left.at, std::string(key.name) + " has " + describe_name(left) + " twice",
                     "remove one");
@@ -253,7 +275,7 @@ void ValueReader::read_sql_map(const Key& key, const Node& node, Value& value) c
 void ValueReader::read_statements(const Key& key, const Node& node, Value& value) const {
   for (const Node& item :
        node.kind == Node::Kind::list ? std::span(node.children) : std::span(&node, 1)) {
-    if (const auto sql = read_sql(key, item, value)) value.names.push_back(*sql);
+    if (const auto sql = read_sql(key, item, value)) value.sql.push_back(*sql);
   }
 }
 

@@ -23,7 +23,7 @@ Expansion::Piece look_up(std::string_view reference, const Environment& environm
   }
   if (reference.find("${") != reference.npos) refuse_reference("has a variable inside a default");
   std::string value = environment(name).value_or("");
-  if (!value.empty()) return {std::move(value), name};
+  if (!value.empty()) return {std::move(value), name, false, true};
   if (separator == reference.npos) return {"", name, true};
   return {std::string(reference.substr(separator + 2)), name};
 }
@@ -43,7 +43,7 @@ bool Expansion::is_complete() const {
 Expansion expand_variables(std::string_view text, const Environment& environment) {
   Expansion expansion;
   expansion.pieces.emplace_back();
-  while (!text.empty()) {
+  for (size_t brought = 0; !text.empty();) {
     if (text.starts_with("$${")) {
       expansion.pieces.back().text += "${";
       text.remove_prefix(3);
@@ -51,6 +51,8 @@ Expansion expand_variables(std::string_view text, const Environment& environment
       const size_t close = text.find('}');
       if (close == text.npos) refuse_reference("has a ${ that is never closed");
       expansion.pieces.push_back(look_up(text.substr(2, close - 2), environment));
+      brought += expansion.pieces.back().text.size();
+      if (brought > kMostExpandedBytes) refuse("expands to more than 16 MB", "use fewer variables");
       expansion.pieces.emplace_back();
       text.remove_prefix(close + 1);
     } else {

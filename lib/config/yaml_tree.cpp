@@ -6,9 +6,11 @@
 #include <yaml-cpp/parser.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 #include <sstream>
+#include <utility>
 
 #include "config/words.h"
 
@@ -23,35 +25,48 @@ constexpr int kMostDocuments = 4;  // Blank ones, such as a closing "---" leaves
 Position position_of(const YAML::Mark& mark) { return {mark.line + 1, mark.column + 1}; }
 
 // Stops the parser from inside one of its callbacks.
-struct Refusal : Error {
-  Refusal(Position position, const std::string& message, const std::string& fix)
+struct YamlError : Error {
+  YamlError(Position position, const std::string& message, const std::string& fix)
       : Error(ErrorCode::invalid_file, message, fix), at(position) {}
   Position at;
 };
 
-// Replaces each `<<: *other` by the entries of `other` that the map does not have itself.
+// Replaces `<<: *other` and `<<: [*one, *other]` by the entries that the map does not have itself.
+// Of two maps in a list, the first wins.
 void merge_inherited_entries(Node& map) {
-  std::vector<Node> entries;
   std::vector<Node> parents;
   std::set<std::string> names;
-  for (size_t i = 0; i + 1 < map.children.size(); i += 2) {
-    Node& value = map.children[i + 1];
-    if (map.children[i].text == "<<" && value.kind == Node::Kind::map) {
+  std::vector<Node> written = std::exchange(map.children, {});
+  for (size_t i = 0; i + 1 < written.size(); i += 2) {
+    Node& value = written[i + 1];
+    if (written[i].text != "<<") {
+      names.insert(written[i].text);
+      map.children.push_back(std::move(written[i]));
+      map.children.push_back(std::move(value));
+    } else if (value.kind == Node::Kind::list) {
+      std::ranges::move(value.children, std::back_inserter(parents));
+    } else {
       parents.push_back(std::move(value));
-      continue;
     }
-    names.insert(map.children[i].text);
-    entries.push_back(std::move(map.children[i]));
-    entries.push_back(std::move(value));
   }
-  for (Node& parent : parents) {
+  for (const Node& parent : parents) {
+    if (parent.kind != Node::Kind::map) {
+      throw YamlError(parent.at, "<< merges only maps", "write <<: *name or <<: [*one, *other]");
+    }
+    std::vector<Node> entries;
     for (size_t i = 0; i + 1 < parent.children.size(); i += 2) {
       if (!names.insert(parent.children[i].text).second) continue;
-      entries.push_back(std::move(parent.children[i]));
-      entries.push_back(std::move(parent.children[i + 1]));
+      entries.push_back(parent.children[i]);
+      entries.push_back(merged_value(parent.children[i + 1], parent, map));
     }
+    std::ranges::move(entries, std::back_inserter(map.children));
   }
-  map.children = std::move(entries);
+}
+
+bool is_standard_tag(const std::string& tag) {
+  return std::ranges::any_of(
+      std::array{"str", "int", "bool", "float", "timestamp"},
+      [&](const char* type) { return tag == std::string("tag:yaml.org,2002:") + type; });
 }
 
 class TreeBuilder : public YAML::EventHandler {
@@ -71,7 +86,7 @@ class TreeBuilder : public YAML::EventHandler {
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto found = anchored_.find(anchor);
     if (found == anchored_.end()) {
-      throw Refusal(position_of(mark), "this alias stands inside its own anchor", "remove it");
+      throw YamlError(position_of(mark), "this alias stands inside its own anchor", "remove it");
     }
     charge(found->second, position_of(mark), open_.size());
     Node copy = found->second;
@@ -81,7 +96,13 @@ class TreeBuilder : public YAML::EventHandler {
 
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& value) override {
-    const bool tagged = tag != "?" && tag != "!" && !tag.starts_with("tag:yaml.org,2002:");
+    // The parser gives the tag "!" both to a quoted value and to one that follows a lone !.
+    const std::string_view written = after_anchor(mark);
+    const bool tagged = tag == "!" ? written.starts_with('!') : tag != "?" && !is_standard_tag(tag);
+    if (tag == "?" && ends_at_json_operator(written, value)) {
+      throw YamlError(position_of(mark), "this value ends at #>, which YAML reads as a comment",
+                      "put the whole value in double quotes, or on the lines after a |");
+    }
     add({.kind = Node::Kind::scalar, .at = position_of(mark), .text = value, .tagged = tagged},
         anchor);
   }
@@ -103,6 +124,24 @@ class TreeBuilder : public YAML::EventHandler {
   }
 
  private:
+  // The text from a value's mark on, less the anchor that it may start with.
+  std::string_view after_anchor(const YAML::Mark& mark) const {
+    std::string_view rest = text_.substr(std::min<size_t>(mark.pos, text_.size()));
+    if (!rest.starts_with('&')) return rest;
+    rest.remove_prefix(std::min(rest.find_first_of(" \t\n"), rest.size()));
+    return rest.substr(std::min(rest.find_first_not_of(" \t\n"), rest.size()));
+  }
+
+  // What is left of `data #>> '{city}'` is valid SQL, and would load the whole document.
+  static bool ends_at_json_operator(std::string_view written, const std::string& value) {
+    size_t at = 0;
+    for (const char c : value) {
+      if (!is_space(c) && (at = written.find(c, at)) != npos) ++at;
+    }
+    at = written.find_first_not_of(" \t", at);
+    return at != npos && written.substr(at, 2) == "#>";
+  }
+
   // A value that was left out is marked at the next token, which may be a key such as `nullable`.
   bool spells_null(const YAML::Mark& mark) const {
     const std::string_view rest = text_.substr(std::min<size_t>(mark.pos, text_.size()));
@@ -114,11 +153,11 @@ class TreeBuilder : public YAML::EventHandler {
   void charge(const Node& node, Position at, size_t depth) {
     bytes_ += node.text.size();
     if (depth > kDeepestNesting) {
-      throw Refusal(at, "the file nests more than 32 levels deep", "a task needs three at most");
+      throw YamlError(at, "the file nests more than 32 levels deep", "a task needs three at most");
     }
     if (++nodes_ > kMostNodes || bytes_ > kMostBytes) {
-      throw Refusal(at, "the file holds too many values, counting what its aliases repeat",
-                    "check that it is the right file, and remove aliases of aliases");
+      throw YamlError(at, "the file holds too many values, counting what its aliases repeat",
+                      "check that it is the right file, and remove aliases of aliases");
     }
     for (const Node& child : node.children) charge(child, at, depth + 1);
   }
@@ -142,8 +181,8 @@ class TreeBuilder : public YAML::EventHandler {
     } else if (root_.kind == Node::Kind::empty) {
       root_ = std::move(node);
     } else if (node.kind != Node::Kind::empty) {
-      throw Refusal(node.at, "a second YAML document starts here",
-                    "keep one task in each file, and align its top-level keys");
+      throw YamlError(node.at, "a second YAML document starts here",
+                      "keep one task in each file, and align its top-level keys");
     }
   }
 
@@ -164,7 +203,7 @@ void refuse_bracket_flood(std::string_view text) {
     at = c == '\n' ? Position{at.line + 1, 0} : Position{at.line, at.column + 1};
     if (is_one_of(c, "]}") && open > 0) --open;
     if (is_one_of(c, "[{") && ++open > kMostOpenBrackets) {
-      throw Refusal(at, "the file nests more than 32 levels deep", "a task needs three at most");
+      throw YamlError(at, "the file nests more than 32 levels deep", "a task needs three at most");
     }
   }
 }
@@ -200,6 +239,21 @@ void report_syntax_error(const YAML::Exception& error, std::string_view text, Pr
 
 }  // namespace
 
+const Node* entry_of(const Node& map, std::string_view key) {
+  for (size_t i = 0; map.kind == Node::Kind::map && i + 1 < map.children.size(); i += 2) {
+    if (map.children[i].text == key) return &map.children[i + 1];
+  }
+  return nullptr;
+}
+
+Node merged_value(const Node& value, const Node& from, const Node& into) {
+  Node copy = value;
+  if (copy.written_beside.empty() && entry_of(into, "uri") != nullptr) {
+    if (const Node* uri = entry_of(from, "uri")) copy.written_beside = uri->text;
+  }
+  return copy;
+}
+
 std::optional<Node> parse_yaml(const std::string& text, Problems& problems) {
   // yaml-cpp overlooks a quote that is never closed if the text ends in a line break.
   std::istringstream stream(text + "\n#");
@@ -209,12 +263,12 @@ std::optional<Node> parse_yaml(const std::string& text, Problems& problems) {
     YAML::Parser parser(stream);
     for (int documents = 1; parser.HandleNextDocument(builder); ++documents) {
       if (documents > kMostDocuments) {
-        throw Refusal({}, "not valid YAML: text stands outside the document",
-                      "remove stray commas and '---' lines");
+        throw YamlError({}, "not valid YAML: text stands outside the document",
+                        "remove stray commas and '---' lines");
       }
     }
     return builder.take_root();
-  } catch (const Refusal& refusal) {
+  } catch (const YamlError& refusal) {
     problems.add(refusal.at, refusal.what(), refusal.hint());
   } catch (const YAML::Exception& error) {
     report_syntax_error(error, text, problems);

@@ -156,11 +156,15 @@ void append_array(std::string_view list, const Type& from, const Type& element,
                         : is_json              ? read_json(list, element.kind == Kind::json)
                                                : read_literal(list);
   const Type text;
-  Conversion inner{conversion.zone};
+  Conversion inner{conversion.zone, conversion.rounds_decimals};
+  const bool from_floats =
+      from.element && is_float(from.element->kind) && element.kind == Kind::decimal;
+  const Type& read = from_floats ? *from.element : text;
   write_list(tokens, "{}", out, [&](const std::string& item) {
     Value value;
     try {
-      value = fit(translate({0, item}, text, element, inner), element, inner);
+      value = translate({0, item}, text, read, inner);
+      value = fit(translate(value, read, element, inner), element, inner);
     } catch (const BadValue& bad) {
       throw BadValue("has the element '" + excerpt(item) + "', which " + bad.reason);
     }

@@ -20,7 +20,8 @@ struct BadValue : std::exception {
 
 // The settings, working space and findings of one column's conversions.
 struct Conversion {
-  TimeZone zone;  // Of zoneless times.
+  TimeZone zone;                 // Of zoneless times.
+  bool rounds_decimals = false;  // Otherwise a decimal with too many places is a BadValue.
 
   Buffer translated;  // Each backs the last value that its step returned.
   Buffer fitted;

@@ -5,18 +5,33 @@
 #include "core/value_text.h"
 
 namespace rowlift {
+namespace {
 
-Converter::Converter(Type from, Type to, const TimeZone& zone, bool zero_dates_to_null)
+bool holds_only_utf8(const Column& column) {
+  for (size_t row = 0; row < column.size(); ++row) {
+    if (!column.is_null(row) && !is_utf8(column.bytes(row))) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+Converter::Converter(Type from, Type to, const TimeZone& zone, bool zero_dates_to_null,
+                     bool rounds_decimals)
     : from_(std::move(from)),
       to_(std::move(to)),
       zero_dates_to_null_(zero_dates_to_null),
-      conversion_{zone} {
+      conversion_{zone, rounds_decimals} {
   // Integers are always checked: it costs little, and a wrong declared range would wrap them.
   always_fits_ = holds_every(from_, to_) && to_.kind != Kind::integer;
+  checks_encoding_ = from_.allows_any_bytes && !is_fixed_width(from_.kind) &&
+                     !to_.allows_any_bytes && to_.kind != Kind::binary;
+  if (to_.kind == Kind::json && to_.precision) always_fits_ = false;  // It may round a double.
 }
 
 const Column& Converter::convert(const Column& column, std::vector<Failure>& failures) {
-  if (always_fits_ || fits_unchanged(column, from_, to_)) return column;
+  const bool has_bad_bytes = checks_encoding_ && !holds_only_utf8(column);
+  if (!has_bad_bytes && (always_fits_ || fits_unchanged(column, from_, to_))) return column;
   converted_.clear();
   const bool fixed_width = is_fixed_width(from_.kind);
   for (size_t row = 0; row < column.size(); ++row) {
@@ -26,6 +41,7 @@ const Column& Converter::convert(const Column& column, std::vector<Failure>& fai
     }
     const Value value = column.value(row, fixed_width);
     try {
+      if (has_bad_bytes && !is_utf8(value.bytes)) throw BadValue("is not UTF-8 text");
       convert_value(value);
     } catch (const BadValue& bad) {
       converted_.add_null();
@@ -34,6 +50,12 @@ const Column& Converter::convert(const Column& column, std::vector<Failure>& fai
     }
   }
   return converted_;
+}
+
+void Converter::release() {
+  converted_.clear();
+  conversion_.translated.clear();
+  conversion_.fitted.clear();
 }
 
 void Converter::convert_value(Value value) {

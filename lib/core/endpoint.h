@@ -38,7 +38,10 @@ struct Selection {
   std::string where;
   std::string query;                     // One statement, with no closing semicolon.
   std::vector<size_t> watermark_places;  // Where `query` holds the placeholder.
+  bool is_ordered = false;               // Whether `query` has an ORDER BY anywhere.
   std::vector<Expression> expressions;
+  bool applies_row_security = false;  // Rows that a policy hides may be left out.
+  std::string timezone;               // source.timezone as written; empty for the login's own.
 };
 
 }  // namespace rowlift

@@ -31,6 +31,7 @@ std::string_view name_of(ErrorCode code) {
     case ErrorCode::too_few_rows: return "too_few_rows";
     case ErrorCode::too_many_deleted_rows: return "too_many_deleted_rows";
     case ErrorCode::would_double_rows: return "would_double_rows";
+    case ErrorCode::late_row: return "late_row";
     case ErrorCode::shard_fenced: return "shard_fenced";
     case ErrorCode::row_still_referenced: return "row_still_referenced";
     case ErrorCode::query_failed: return "query_failed";

@@ -37,6 +37,7 @@ enum class ErrorCode {
   too_few_rows,
   too_many_deleted_rows,
   would_double_rows,
+  late_row,
   shard_fenced,
   row_still_referenced,
   query_failed,

@@ -6,6 +6,7 @@
 #include "core/conversion.h"
 #include "core/decimal.h"
 #include "core/json.h"
+#include "core/json_numbers.h"
 #include "core/text.h"
 #include "core/value_text.h"
 
@@ -47,8 +48,16 @@ std::string_view fit_decimal(std::string_view decimal, const Type& to, Conversio
     parts = DecimalParts(decimal);
   }
   if (!has_room(parts, to)) throw BadValue("is out of range");
+  // A float with a declared scale, such as DOUBLE(5,2), is approximate by its nature.
+  if (changed && !is_float(to.kind) && !conversion.rounds_decimals)
+    throw BadValue("has digits that would be lost (on_precision_loss: round allows that)");
   conversion.rounded = conversion.rounded || changed;
   return decimal;
+}
+
+// An element of a money array travels as text, which the server would round.
+void check_amount(std::string_view text, const Type& to, Conversion& conversion) {
+  if (Buffer decimal; append_decimal(text, decimal)) fit_decimal(decimal.view(), to, conversion);
 }
 
 Value fit_real(Value value, const Type& to, Conversion& conversion) {
@@ -137,6 +146,27 @@ bool has_finer_seconds(std::string_view interval, const Type& to) {
   return !is_within(digits.find_last_not_of('0') + 1, *to.scale);
 }
 
+// A type such as `interval day` drops every smaller field of a value.
+void check_fields(std::string_view interval, const Type& to) {
+  const std::string_view last = std::string_view(to.name).substr(to.name.rfind(' ') + 1);
+  const bool has_clock = last == "hour" || last == "minute";
+  if (!has_clock && last != "year" && last != "month" && last != "day") return;
+  std::string_view days;
+  std::string clock(interval);
+  if (interval.starts_with('P')) {
+    days = interval.substr(0, interval.find('T'));
+    clock = "P" + std::string(interval.substr(days.size()));
+  }
+  const auto length = clock == "P" ? std::nullopt : parse_time(clock);
+  const int64_t micros = length ? length->micros : 0;
+  const int64_t unit = (last == "hour" ? 3600 : 60) * kSecond;
+  const char* smaller = last == "year" ? "MWD" : last == "month" ? "WD" : "";
+  if ((has_clock ? micros % unit : micros) != 0 ||
+      days.find_first_of(smaller) != std::string_view::npos) {
+    throw BadValue("has a part that is smaller than the type's last field");
+  }
+}
+
 template <typename Test>
 bool every(const Column& column, Test test) {
   for (size_t row = 0; row < column.size(); ++row) {
@@ -168,6 +198,7 @@ bool decimals_fit(const Column& column, Type from, const Type& to) {
 bool json_fits(const Column& column, const Type& from, const Type& to) {
   if (from.json == JsonStorage::verbatim) return false;
   if (!to.allows_nul && column.all_bytes().find("\\u0000") != std::string_view::npos) return false;
+  if (to.precision) return !may_be_misread(column.all_bytes());
   return to.json != JsonStorage::parsed_with_doubles || !has_long_number(column.all_bytes());
 }
 
@@ -202,13 +233,17 @@ Value fit(Value value, const Type& to, Conversion& conversion) {
     case Kind::set: check_members(value.bytes, to); return value;
     case Kind::json:
       check_characters(value.bytes, to);
-      if (check_json(value.bytes, to)) conversion.rounded = true;
+      if (check_json(value.bytes, to, conversion.rounds_decimals)) conversion.rounded = true;
       return value;
     case Kind::interval:
+      check_characters(value.bytes, to);
+      check_fields(value.bytes, to);
       if (has_finer_seconds(value.bytes, to)) conversion.rounded = true;
+      return value;
+    case Kind::other:
+      if (to.precision) check_amount(value.bytes, to, conversion);
       [[fallthrough]];
-    case Kind::array:
-    case Kind::other: check_characters(value.bytes, to); return value;
+    case Kind::array: check_characters(value.bytes, to); return value;
     default: return value;
   }
 }

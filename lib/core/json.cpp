@@ -1,22 +1,34 @@
 #include "core/json.h"
 
+#include <array>
+#include <charconv>
 #include <nlohmann/json.hpp>
 #include <unordered_set>
 #include <vector>
 
 #include "core/conversion.h"
 #include "core/decimal.h"
+#include "core/json_numbers.h"
 #include "core/text.h"
-#include "core/value_text.h"
 
 namespace rowlift {
 namespace {
 
 constexpr int kNumberOverflow = 406;  // The parser's id for a number beyond a double.
+constexpr size_t kDigitsOfDouble = 17;
+
+size_t significant_digits(std::string_view number) {
+  number = number.substr(0, number.find_first_of("eE"));
+  const size_t first = number.find_first_of("123456789");
+  if (first == std::string_view::npos) return 0;
+  number = number.substr(first, number.find_last_of("123456789") - first + 1);
+  return number.size() - (number.find('.') != std::string_view::npos ? 1 : 0);
+}
 
 class Checker final : public nlohmann::json_sax<nlohmann::json> {
  public:
-  explicit Checker(const Type& to) : to_(to), parses_(to.json != JsonStorage::verbatim) {}
+  Checker(const Type& to, bool rounds_decimals)
+      : to_(to), parses_(to.json != JsonStorage::verbatim), rounds_decimals_(rounds_decimals) {}
 
   bool rounded() const { return rounded_; }
 
@@ -29,10 +41,19 @@ class Checker final : public nlohmann::json_sax<nlohmann::json> {
   bool end_array() override { return true; }
 
   bool number_float(number_float_t value, const string_t& text) override {
-    if (to_.json != JsonStorage::parsed_with_doubles || rounded_) return true;
+    if (to_.json != JsonStorage::parsed_with_doubles) return true;
+    if (!rounds_decimals_ && significant_digits(text) > kDigitsOfDouble) {
+      throw BadValue("has the number " + excerpt(text) +
+                     ", whose last digits would be lost (on_precision_loss: round allows that)");
+    }
+    if (rounded_) return true;
     Buffer written;
     Buffer kept;
-    append_decimal(text_of(Kind::float64, Value::of_real(value)), kept);
+    if (to_.precision) value = storable_double(value);
+    std::array<char, 32> shortest{};
+    const char* end =
+        std::to_chars(shortest.begin(), shortest.end(), value, std::chars_format::scientific).ptr;
+    append_decimal({shortest.data(), end}, kept);
     rounded_ = !append_decimal(text, written) || compare_decimals(written.view(), kept.view()) != 0;
     return true;
   }
@@ -70,14 +91,15 @@ class Checker final : public nlohmann::json_sax<nlohmann::json> {
  private:
   const Type& to_;
   bool parses_;
+  bool rounds_decimals_;
   bool rounded_ = false;
   std::vector<std::unordered_set<std::string>> keys_;  // Of each open object.
 };
 
 }  // namespace
 
-bool check_json(std::string_view document, const Type& to) {
-  Checker checker(to);
+bool check_json(std::string_view document, const Type& to, bool rounds_decimals) {
+  Checker checker(to, rounds_decimals);
   nlohmann::json::sax_parse(document, &checker);
   return checker.rounded();
 }

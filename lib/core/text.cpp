@@ -67,14 +67,17 @@ bool is_ascii(std::string_view text) {
   return (seen & in_each_byte(0x80)) == 0;
 }
 
-bool is_utf8(std::string_view text) {
-  if (is_ascii(text)) return true;
-  while (!text.empty()) {
-    const size_t size = first_character(text).size;
-    if (size == 0) return false;
-    text.remove_prefix(size);
+size_t find_invalid_utf8(std::string_view text) {
+  for (size_t at = 0; at < text.size();) {
+    const size_t size = first_character(text.substr(at)).size;
+    if (size == 0) return at;
+    at += size;
   }
-  return true;
+  return std::string_view::npos;
+}
+
+bool is_utf8(std::string_view text) {
+  return is_ascii(text) || find_invalid_utf8(text) == std::string_view::npos;
 }
 
 int64_t count_characters(std::string_view utf8) {

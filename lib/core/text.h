@@ -13,6 +13,7 @@ namespace rowlift {
 
 bool is_ascii(std::string_view text);
 bool is_utf8(std::string_view text);
+size_t find_invalid_utf8(std::string_view text);  // The offset of the first bad byte, or npos.
 int64_t count_characters(std::string_view utf8);
 
 // The first character of `utf8` that `charset` lacks, or nothing.

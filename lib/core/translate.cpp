@@ -102,6 +102,24 @@ Value parse_real(std::string_view decimal) {
   return Value::of_real(real);
 }
 
+// A float's last bits are the noise of its arithmetic, as in 0.30000000000000004. Rounding to the
+// column's places loses nothing if it takes away no more than those.
+std::string_view without_noise(Value real, Kind from, int scale, Conversion& conversion) {
+  Buffer& out = conversion.translated;
+  const std::string_view exact = as_decimal(real, from, out);
+  Buffer& rounded = conversion.fitted;
+  rounded.clear();
+  if (!is_finite_decimal(exact) || !append_rounded(exact, scale, rounded)) return exact;
+  double kept = 0;
+  std::from_chars(rounded.data(), rounded.data() + rounded.size(), kept);
+  const double last_bit = from == Kind::float32 ? std::numeric_limits<float>::epsilon()
+                                                : std::numeric_limits<double>::epsilon();
+  if (std::abs(kept - real.real()) > 2 * last_bit * std::abs(real.real())) return exact;
+  conversion.rounded = true;
+  std::swap(out, rounded);
+  return out.view();
+}
+
 Value narrow_real(double real, Conversion& conversion) {
   if (!std::isfinite(real)) return Value::of_real(real);
   const auto single = static_cast<float>(real);
@@ -208,7 +226,10 @@ Value translate(Value value, const Type& from, const Type& to, Conversion& conve
     }
     case Kind::float32:
     case Kind::float64: return as_real(value, from.kind, to.kind, conversion);
-    case Kind::decimal: return {0, as_decimal(value, from.kind, out)};
+    case Kind::decimal:
+      if (is_float(from.kind) && to.scale)
+        return {0, without_noise(value, from.kind, *to.scale, conversion)};
+      return {0, as_decimal(value, from.kind, out)};
     case Kind::bits: return as_bits(value, from.kind, to, out);
     case Kind::date:
     case Kind::timestamp:

@@ -73,7 +73,9 @@ bool holds_every(const Type& from, const Type& to) {
     case Kind::json: return to.json == JsonStorage::verbatim || to.json == from.json;
     case Kind::enumeration:
     case Kind::set: return from.labels == to.labels;
-    case Kind::interval: return keeps_scale(from, to);
+    case Kind::interval:  // A name with further words, such as `interval day`, limits the fields.
+      return keeps_scale(from, to) &&
+             (from.name == to.name || to.name.find(' ') == std::string::npos);
     case Kind::array: return holds_every(*from.element, *to.element);
     case Kind::other: return from.name == to.name;
     default: return true;

@@ -6,18 +6,12 @@ namespace rowlift {
 namespace {
 
 std::string start_of(const Route& route) {
-  if (route.position) return "resumes at " + text_of(route.position->mark);
+  if (route.position) return "resumes at " + text_of(route.position->change_id);
   if (!route.pipeline.snapshot) return "starts with the next change";
   if (route.source.is_topic) return "starts with the oldest message";
   return route.layout.table.exists && !route.spec.append
              ? "starts with a snapshot, which replaces the target's rows"
              : "starts with a snapshot";
-}
-
-std::string reader_of(const PipelineSpec& spec) {
-  if (spec.source_kind == "kafka") return "consumer group " + spec.broker.group;
-  if (spec.source_kind == "postgres") return "slot and publication " + spec.slot_name;
-  return "server id " + std::to_string(spec.server_id);
 }
 
 std::string explain(const Route& route, const ChangeSink& sink) {
@@ -42,7 +36,7 @@ std::string explain(const Route& route, const ChangeSink& sink) {
 std::string explain_pipeline(const PipelineSpec& spec, Cancellation& cancellation) {
   const Pipeline pipeline(spec, cancellation, Pipeline::Purpose::inspect);
   std::string text = "pipeline " + spec.name + ": " + spec.source_kind + " -> " + spec.sink_type +
-                     ", " + reader_of(spec) + "\n";
+                     ", " + spec.known_to_source_as + "\n";
   for (const Route& route : pipeline.routes) text += explain(route, *pipeline.sink);
   for (const std::string& warning : pipeline.warnings) text += "\nwarning: " + warning + "\n";
   return text;

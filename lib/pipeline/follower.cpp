@@ -3,18 +3,19 @@
 #include <algorithm>
 
 #include "core/calendar.h"
+#include "core/failure_point.h"
 
 namespace rowlift {
 namespace {
 
 constexpr int64_t kBacklogAge = 3 * kSecond;
 
-ChangeSource& following(ChangeSource& source, std::deque<Flow>& flows) {
+ChangeSource& following(ChangeSource& source, std::deque<Applier>& appliers) {
   std::vector<FollowedTable> tables;
-  tables.reserve(flows.size());
-  for (Flow& flow : flows) {
+  tables.reserve(appliers.size());
+  for (Applier& applier : appliers) {
     tables.push_back(
-        {flow.route().request, flow.route().position.value(), flow.target().unfinished()});
+        {applier.route().request, applier.route().position.value(), applier.target().unfinished()});
   }
   source.follow(tables);
   return source;
@@ -22,11 +23,11 @@ ChangeSource& following(ChangeSource& source, std::deque<Flow>& flows) {
 
 }  // namespace
 
-Follower::Follower(ChangeSource& source, ChangeSink& sink, std::deque<Flow>& flows)
+Follower::Follower(ChangeSource& source, ChangeSink& sink, std::deque<Applier>& appliers)
     : sink_(sink),
       pace_(sink.pace()),
-      flows_(flows),
-      changes_(following(source, flows), durable()) {}
+      appliers_(appliers),
+      changes_(following(source, appliers), durable()) {}
 
 bool Follower::run(std::optional<Offset> end, const std::function<bool()>& should_stop) {
   for (;;) {
@@ -34,7 +35,7 @@ bool Follower::run(std::optional<Offset> end, const std::function<bool()>& shoul
     if (!at_boundary_) continue;
     const bool at_end = end && (reached_ >= *end || at_head_);
     if (at_end || should_stop()) {
-      if (at_end) std::ranges::for_each(flows_, &Flow::end_acceptance);
+      if (at_end) std::ranges::for_each(appliers_, &Applier::end_acceptance);
       commit(true);
       // A sink may hold a commit back, to finish a range that it stored before a crash.
       const bool held_back = durable() < reached_;
@@ -58,17 +59,19 @@ ChangeBatch Follower::next_batch() {
 }
 
 void Follower::deliver(const ChangeBatch& batch) {
-  for (size_t at = 0; at < flows_.size(); ++at) {
-    if (flows_[at].has_shape(batch.tables[at].table)) continue;
-    // What came before stands, even if the new shape stops the pipeline.
+  for (size_t at = 0; at < appliers_.size(); ++at) {
+    const TableChanges& table = batch.tables[at];
+    const bool changes_schema = !appliers_[at].has_schema(table.table);
+    if (!changes_schema && !appliers_[at].needs_commit_before(table)) continue;
+    // What came before stands, even if the new schema stops the pipeline.
     if (std::exchange(at_boundary_, false)) commit(false);
-    flows_[at].reshape(batch.tables[at].table);
+    if (changes_schema) appliers_[at].change_schema(table.table);
   }
   in_backlog_ = false;
   const int64_t now = timestamp_now();
-  for (size_t at = 0; at < flows_.size(); ++at) {
+  for (size_t at = 0; at < appliers_.size(); ++at) {
     const TableChanges& table = batch.tables[at];
-    flows_[at].write(table);
+    appliers_[at].write(table);
     if (table.changes.empty()) continue;
     uncommitted_bytes_ += table.rows.bytes_read;
     in_backlog_ = now - table.changes.back().committed_at > kBacklogAge;
@@ -80,34 +83,37 @@ void Follower::deliver(const ChangeBatch& batch) {
 }
 
 bool Follower::is_commit_due() const {
-  if (std::ranges::any_of(flows_, [](Flow& flow) { return flow.target().wants_commit(); }))
-    return true;
+  if (std::ranges::any_of(appliers_, &Applier::wants_commit)) return true;
   const auto elapsed = Clock::now() - committed_at_;
   return uncommitted_bytes_ >= pace_.bytes || elapsed >= pace_.backlog_interval ||
          (elapsed >= pace_.interval && !in_backlog_);
 }
 
 void Follower::commit(bool idle_too) {
-  std::vector<Flow*> flows;
+  std::vector<Applier*> appliers;
   std::vector<TargetCommit> commits;
-  for (Flow& flow : flows_) {
-    const bool moves = Mark{reached_, 0} > flow.route().position.value().mark;
-    if (!moves || (!idle_too && !flow.has_news())) continue;
-    flows.push_back(&flow);
-    commits.push_back(flow.prepare_commit(reached_, token_));
+  for (Applier& applier : appliers_) {
+    const bool moves = ChangeId{reached_, 0} > applier.route().position.value().change_id;
+    if (!moves || (!idle_too && !applier.has_news())) continue;
+    appliers.push_back(&applier);
+    commits.push_back(applier.prepare_commit(reached_, token_));
   }
   if (idle_too) all_committed_at_ = Clock::now();
   if (commits.empty()) return;
+  reach_failure_point("before_commit");
   sink_.commit(commits);
-  for (size_t at = 0; at < flows.size(); ++at) flows[at]->committed(commits[at].state.position);
+  reach_failure_point("before_acknowledge");
+  for (size_t at = 0; at < appliers.size(); ++at)
+    appliers[at]->committed(commits[at].state.position);
   changes_.acknowledge(durable());
   uncommitted_bytes_ = 0;
   committed_at_ = Clock::now();
 }
 
 Offset Follower::durable() const {
-  Offset least = flows_.front().target().durable().transaction;
-  for (Flow& flow : flows_) least = std::min(least, flow.target().durable().transaction);
+  Offset least = appliers_.front().target().durable().transaction;
+  for (Applier& applier : appliers_)
+    least = std::min(least, applier.target().durable().transaction);
   return least;
 }
 

@@ -5,16 +5,16 @@
 #include <functional>
 #include <optional>
 
-#include "pipeline/flow.h"
+#include "pipeline/applier.h"
 #include "pipeline/read_ahead.h"
 
 namespace rowlift {
 
-// Carries a followed source's changes to their flows, and decides when to commit.
+// Carries a followed source's changes to their appliers, and decides when to commit.
 class Follower {
  public:
-  // Each flow has a position.
-  Follower(ChangeSource& source, ChangeSink& sink, std::deque<Flow>& flows);
+  // Each applier has a position.
+  Follower(ChangeSource& source, ChangeSink& sink, std::deque<Applier>& appliers);
 
   // Returns, with all committed, at the first boundary past `end` or after `should_stop` says so.
   // The result says whether it reached `end`.
@@ -31,7 +31,7 @@ class Follower {
 
   ChangeSink& sink_;
   const CommitPace pace_;
-  std::deque<Flow>& flows_;
+  std::deque<Applier>& appliers_;
   ReadAhead changes_;
 
   // Of the last batch.

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "engine/table.h"
+#include "connector/table.h"
 
 namespace rowlift {
 
@@ -18,7 +18,7 @@ struct Origin {
   std::string write_mode;
   Names key;
   std::vector<std::pair<std::string, std::string>> columns;  // The source's, with their types.
-  bool accepts_change = false;  // Of shape, once; `state adopt` sets it.
+  bool accepts_change = false;  // Of schema, once; `state adopt` sets it.
 
   std::string encode() const;
   static Origin decode(std::string_view text);  // Throws state_unreadable.

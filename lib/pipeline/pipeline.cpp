@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "registry/pipeline_systems.h"
-#include "registry/registry.h"
+#include "connectors/registry/registry.h"
 
 namespace rowlift {
 namespace {
@@ -21,8 +20,10 @@ void refuse_loops(const PipelineSpec& spec, const std::vector<Route>& routes,
     const auto follows_it = [&](const Route& other) { return other.source.name == name; };
     if (!route.layout.table.exists || std::ranges::none_of(routes, follows_it)) continue;
     const auto id_at = [&](const Endpoint& endpoint) {
-      const Engine& engine = engine_for(endpoint.scheme);
-      return engine.connect_destination(options_for(endpoint, cancellation))->describe(name).id;
+      return system_for(endpoint.scheme)
+          .connect_destination(options_for(endpoint, cancellation))
+          ->describe(name)
+          .id;
     };
     if (id_at(spec.source) != id_at(spec.sink)) continue;
     throw Error(ErrorCode::same_table, "the target " + name.display() + " is a followed table",
@@ -34,18 +35,19 @@ void refuse_loops(const PipelineSpec& spec, const std::vector<Route>& routes,
 
 std::unique_ptr<ChangeSource> connect_source(const PipelineSpec& spec, Cancellation& cancellation) {
   return source_system(spec.source_kind)
-      .connect(
-          {options_for(spec.source, cancellation), spec.slot_name, spec.server_id, spec.broker});
+      .connect_change_source({options_for(spec.source, cancellation), spec.reader_name,
+                              spec.reader_id, spec.source_options});
 }
 
 std::unique_ptr<ChangeSink> connect_sink(const PipelineSpec& spec, Cancellation& cancellation) {
-  return sink_system(spec.sink_type).connect({options_for(spec.sink, cancellation), spec.lake});
+  return sink_system(spec.sink_type)
+      .connect_sink({options_for(spec.sink, cancellation), spec.sink_options});
 }
 
 SourceTable describe_source(ChangeSource& source, const TableSpec& table,
                             const std::optional<TargetState>& state) {
   return source.describe_as(table.source,
-                            {table.columns, !table.append && table.primary_key.empty(),
+                            {table.source_options, !table.append && table.primary_key.empty(),
                              state ? state->position.definition : ""});
 }
 
@@ -76,7 +78,7 @@ Pipeline::Pipeline(const PipelineSpec& spec, Cancellation& cancellation, Purpose
   refuse_loops(spec, routes, cancellation);
   if (purpose == Purpose::adopt) return;
   warn(source->check(requests()));
-  for (const Route& route : routes) check(route);
+  for (const Route& route : routes) warn(sink->check(route.layout));
 }
 
 std::vector<TableRequest> Pipeline::requests() const {
@@ -84,21 +86,6 @@ std::vector<TableRequest> Pipeline::requests() const {
   requests.reserve(routes.size());
   for (const Route& route : routes) requests.push_back(route.request);
   return requests;
-}
-
-void Pipeline::check(const Route& route) {
-  warn(sink->check(route.layout));
-  for (size_t part = 0; part < route.layout.key.size(); ++part) {
-    const ColumnInfo& to = route.layout.columns[route.layout.key[part]];
-    const ColumnInfo& from =
-        route.source.columns[position_of(route.source.columns, route.request.key[part]).value()];
-    const bool folds = from.type.exact_equality && !to.type.exact_equality;
-    if (!route.layout.table.made_by_pipeline && route.layout.table.exists &&
-        (folds || !keeps_distinct(from.type, to.type))) {
-      warnings.push_back(route.target_name() + "." + to.name +
-                         " may take keys that differ at the source for one");
-    }
-  }
 }
 
 void Pipeline::warn(const std::vector<std::string>& more) {

@@ -34,7 +34,6 @@ class Pipeline {
   std::vector<std::string> warnings;
 
  private:
-  void check(const Route& route);
   void warn(const std::vector<std::string>& more);
 };
 

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <thread>
 
-#include "engine/change_source.h"
+#include "connector/change_source.h"
 
 namespace rowlift {
 

@@ -41,7 +41,7 @@ std::vector<ColumnInfo> carried_columns(const Route& route) {
   return columns;
 }
 
-void check_same_feed(const Route& route, const Origin& stored, bool adopt) {
+void check_same_origin(const Route& route, const Origin& stored, bool adopt) {
   const Origin& present = route.origin;
   const std::string target = route.target_name();
   if (!route.layout.table.exists) {
@@ -92,7 +92,7 @@ void lay_out_existing(Route& route, const ChangeSink& sink) {
     if (const auto at = match_column(layout.table.columns, from.name)) {
       filled.push_back(layout.table.columns[*at].name);
     }
-    // A target that has a position meets the source's changes of shape where the log has them.
+    // A target that has a position meets the source's changes of schema where the log has them.
     const bool is_metadata = !position_of(route.source.columns, from.name);
     if (route.position && !is_metadata) continue;
     const std::optional<ColumnInfo> column = column_for(route, from, sink);
@@ -136,12 +136,13 @@ Route outline(const PipelineSpec& pipeline, const TableSpec& spec, SourceTable s
   route.request = {.name = route.source.name,
                    .key = choose_key(spec, route.source),
                    .needs_deleted_rows = spec.append && !spec.skip_deletes,
+                   .trusts_key = spec.trusts_key,
                    .definition = route.source.definition,
                    .needs_message_keys = has(Metadata::msg_key),
                    .needs_headers = has(Metadata::headers)};
   route.layout = {std::move(target), spec.append ? WriteMode::append : WriteMode::upsert};
-  route.layout.partition_by = spec.partition_by;
-  route.layout.marks_repeat = !route.source.is_topic;
+  route.layout.own = spec.sink_options;
+  route.layout.ids_repeat = !route.source.is_topic;
   route.origin = {pipeline.name,
                   pipeline.source_kind + (route.source.is_topic ? " topic " : " table ") +
                       route.source.name.display(),
@@ -157,7 +158,7 @@ Route plan_route(const PipelineSpec& pipeline, const TableSpec& spec, SourceTabl
   Route route = outline(pipeline, spec, std::move(source), std::move(target));
   if (state) {
     const Origin stored = Origin::decode(state->origin);
-    check_same_feed(route, stored, adopt);
+    check_same_origin(route, stored, adopt);
     route.position = state->position;
     route.origin.columns = stored.columns;
     route.origin.accepts_change = stored.accepts_change || adopt;

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "config/pipeline_spec.h"
-#include "engine/change_sink.h"
-#include "engine/change_source.h"
+#include "connector/change_sink.h"
+#include "connector/change_source.h"
 #include "pipeline/origin.h"
 
 namespace rowlift {

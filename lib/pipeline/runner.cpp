@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
-#include "engine/superseded.h"
+#include "connector/superseded.h"
+#include "core/failure_point.h"
 #include "pipeline/follower.h"
 #include "pipeline/pipeline.h"
+#include "pipeline/terms.h"
 #include "report/log.h"
 
 namespace rowlift {
@@ -16,19 +18,6 @@ constexpr std::chrono::milliseconds kFirstPause = 100ms;
 constexpr std::chrono::milliseconds kLongestPause = 30s;
 // With --until-caught-up: about 50 seconds of failures with no progress between them.
 constexpr int kMostRetries = 9;
-
-// The connections are those of tasks, and word their errors for a task file.
-Error in_pipeline_terms(const Error& error) {
-  const auto replaced = [](std::string text, std::string_view from, std::string_view to) {
-    const size_t at = text.find(from);
-    return at == std::string::npos ? text : text.replace(at, from.size(), to);
-  };
-  std::string hint = replaced(error.hint(), "destination.uri", "sink.uri");
-  hint = replaced(hint, "Nothing was committed. ", "");
-  hint = replaced(hint, "Run the task again", "Run the pipeline again");
-  hint = replaced(hint, ", or raise lock_timeout_seconds", "");
-  return {error.code(), replaced(error.what(), "destination: ", "sink: "), hint};
-}
 
 class Runner {
  public:
@@ -108,17 +97,18 @@ class Runner {
     const auto has_position = [](const Route& route) { return route.position.has_value(); };
     pipeline.source->attach(pipeline.requests(),
                             std::ranges::any_of(pipeline.routes, has_position));
+    reach_failure_point("attached");
 
-    std::deque<Flow> flows;
+    std::deque<Applier> appliers;
     for (Route& route : pipeline.routes) {
       if (!route.layout.table.exists) create_target(route, *pipeline.sink);
-      flows.emplace_back(route, *pipeline.sink, tables_[flows.size()], rejects_,
-                         [this](const std::string& warning) { warn(warning); });
+      appliers.emplace_back(route, *pipeline.sink, tables_[appliers.size()], rejects_,
+                            [this](const std::string& warning) { warn(warning); });
     }
     started_ = true;
-    take_snapshots(*pipeline.source, flows);
+    take_snapshots(*pipeline.source, appliers);
 
-    Follower follower(*pipeline.source, *pipeline.sink, flows);
+    Follower follower(*pipeline.source, *pipeline.sink, appliers);
     following_ = true;
     log::info(spec_.name + ": following " + spec_.source_kind);
     const auto should_stop = [&] {
@@ -143,26 +133,27 @@ class Runner {
 
   void create_target(Route& route, ChangeSink& sink) const {
     sink.create(route.layout);
+    reach_failure_point("target_created");
     route.layout.table = sink.describe(route.layout.table.name);
     route.origin.target_id = route.layout.table.id;
     log::info(spec_.name + ": created " + route.target_name());
   }
 
-  void take_snapshots(ChangeSource& source, std::deque<Flow>& flows) const {
-    std::vector<Flow*> waiting;
+  void take_snapshots(ChangeSource& source, std::deque<Applier>& appliers) const {
+    std::vector<Applier*> waiting;
     std::vector<TableRequest> requests;
-    for (Flow& flow : flows) {
-      if (flow.route().position) continue;
-      waiting.push_back(&flow);
-      requests.push_back(flow.route().request);
+    for (Applier& applier : appliers) {
+      if (applier.route().position) continue;
+      waiting.push_back(&applier);
+      requests.push_back(applier.route().request);
     }
     if (waiting.empty()) return;
     log::info(spec_.name + ": fixing the point in the log to start from");
     const std::unique_ptr<Snapshot> snapshot = source.snapshot(requests);
-    Mark next;
+    ChangeId next;
     for (size_t at = 0; at < waiting.size(); ++at) {
       const Position position = snapshot->position(at);
-      next.transaction = position.mark.transaction - 1;
+      next.transaction = position.change_id.transaction - 1;
       if (spec_.snapshot && !waiting[at]->route().source.is_topic) {
         log::info(spec_.name + ": copying " + requests[at].name.display());
       }

@@ -10,9 +10,10 @@ std::string positions_in(const PipelineSpec& spec, ChangeSink& sink) {
   const std::vector<TableName> targets = resolve_targets(spec, sink);
   for (size_t at = 0; at < targets.size(); ++at) {
     const std::optional<TargetState> state = sink.load_state(targets[at]);
-    tables.push_back({{"source", spec.tables[at].source.display()},
-                      {"target", targets[at].display()},
-                      {"position", state ? Json(text_of(state->position.mark)) : Json(nullptr)}});
+    tables.push_back(
+        {{"source", spec.tables[at].source.display()},
+         {"target", targets[at].display()},
+         {"position", state ? Json(text_of(state->position.change_id)) : Json(nullptr)}});
   }
   return json_line({{"pipeline", spec.name}, {"tables", tables}});
 }

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/error.h"
+#include "report/secrets.h"
 
 namespace rowlift {
 
@@ -20,8 +21,8 @@ Json or_null(const std::optional<Value>& value) {
 inline Json error_json(const std::optional<Error>& error) {
   if (!error) return nullptr;
   return {{"code", name_of(error->code())},
-          {"message", error->what()},
-          {"hint", error->hint()},
+          {"message", redacted(error->what())},
+          {"hint", redacted(error->hint())},
           {"retryable", is_retryable(error->code())}};
 }
 

@@ -9,6 +9,7 @@
 
 #include "core/json.h"
 #include "core/text.h"
+#include "report/secrets.h"
 
 namespace rowlift::log {
 namespace {
@@ -40,7 +41,7 @@ class Console {
 
   void configure(Format format, bool quiet) {
     format_ = format == Format::automatic && !is_terminal() ? Format::plain : format;
-    logger_.set_level(quiet ? Level::err : Level::info);
+    quiet_ = quiet;
     logger_.set_pattern(format_ == Format::json
                             ? R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l",%v})"
                             : "%Y-%m-%dT%H:%M:%S.%eZ %l: %v",
@@ -48,13 +49,12 @@ class Console {
   }
 
   Format format() const { return format_; }
-  bool is_watched() const {
-    return format_ == Format::automatic && logger_.should_log(Level::info);
-  }
+  bool is_watched() const { return format_ == Format::automatic && !quiet_; }
 
   // `fields` go into a JSON line after the message.
-  void write(Level level, const std::string& message, const std::string& fields = "") {
-    if (!logger_.should_log(level)) return;
+  void write(Level level, const std::string& message, const std::string& fields = "",
+             bool despite_quiet = false) {
+    if (quiet_ && level != Level::err && !despite_quiet) return;
     if (format_ == Format::automatic) {
       const std::string label = level == Level::err    ? painted(Tone::bad, "error: ")
                                 : level == Level::warn ? painted(Tone::doubtful, "warning: ")
@@ -94,6 +94,7 @@ class Console {
 
   spdlog::logger logger_{"rowlift", std::make_shared<spdlog::sinks::stderr_sink_mt>()};
   Format format_ = Format::plain;
+  bool quiet_ = false;
   std::mutex mutex_;
   std::string status_;
 };
@@ -108,16 +109,18 @@ Console& console() {
 void configure(Format format, bool quiet) { console().configure(format, quiet); }
 
 void info(const std::string& message) { console().write(Level::info, message); }
-void warning(const std::string& message) { console().write(Level::warn, message); }
+void warning(const std::string& message) { console().write(Level::warn, redacted(message)); }
+void notice(const std::string& message) { console().write(Level::warn, message, "", true); }
 
 void error(const std::string& subject, const Error& error) {
   const std::string code(name_of(error.code()));
-  const std::string message = subject + ": " + error.what();
+  const std::string message = subject + ": " + redacted(error.what());
+  const std::string hint = redacted(error.hint());
   if (console().format() != Format::json) {
-    return console().write(Level::err, message + " [" + code + "] " + error.hint());
+    return console().write(Level::err, message + " [" + code + "] " + hint);
   }
   console().write(Level::err, message,
-                  ",\"code\":" + json_string(code) + ",\"hint\":" + json_string(error.hint()));
+                  ",\"code\":" + json_string(code) + ",\"hint\":" + json_string(hint));
 }
 
 void problem(const std::string& text) {

@@ -10,11 +10,13 @@ namespace rowlift::log {
 // `automatic` is `plain`, except on a terminal, where lines are bare and progress is drawn.
 enum class Format { automatic, plain, json };
 
-// Call it before anything is logged. With `quiet`, only errors are.
+// Call it before anything is logged. With `quiet`, only errors and notices are.
 void configure(Format format, bool quiet);
 
 void info(const std::string& message);
 void warning(const std::string& message);
+// A warning that rows were left out, which even `quiet` lets through.
+void notice(const std::string& message);
 void error(const std::string& subject, const Error& error);
 // An error that starts with its place in a file, which editors look for at the start of a line.
 void problem(const std::string& text);

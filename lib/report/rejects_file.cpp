@@ -14,12 +14,12 @@ Json object_of(const NamedValues& values) {
 }  // namespace
 
 void RejectsFile::add(const Reject& reject) {
-  if (!file_) file_.emplace(path_, true);
+  if (!file_) file_ = std::make_unique<JsonLinesFile>(path_);
   file_->write(json_line({{"run_id", run_id_},
                           {"row", reject.row},
                           {"key", object_of(reject.key)},
                           {"column", reject.column.empty() ? Json(nullptr) : Json(reject.column)},
-                          {"reason", reject.reason},
+                          {"reason", redacted(reject.reason)},
                           {"values", object_of(reject.values)}}) +
                "\n");
 }

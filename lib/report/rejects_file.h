@@ -1,12 +1,13 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "report/output_file.h"
+#include "report/json_lines_file.h"
 
 namespace rowlift {
 
@@ -34,7 +35,7 @@ class RejectsFile {
  private:
   std::filesystem::path path_;
   std::string run_id_;
-  std::optional<OutputFile> file_;
+  std::unique_ptr<JsonLinesFile> file_;
 };
 
 }  // namespace rowlift

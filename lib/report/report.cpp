@@ -162,18 +162,22 @@ std::string Report::json() const {
       {"rows_deleted", or_null(written.deleted)},
       {"rows_deduplicated", written.deduplicated},
       {"rows_failed", rows_failed},
+      {"rows_late", written.late},
       {"bytes_read", bytes_read},
       {"watermark", nullptr},
       {"write_path", or_null(write_path)},
       {"rejects_file", or_null(rejects_file)},
-      {"warnings", warnings},
+      {"warnings", Json::array()},
       {"error", error_json(error)}};
+  for (const std::string& warning : warnings) out["warnings"].push_back(redacted(warning));
   if (watermark)
     out["watermark"] = {{"before", or_null(watermark->before)},
                         {"after", or_null(watermark->after)}};
   if (committed.transactions > 0 || resumed)
     out["checkpoints"] = {{"commits", committed.transactions}, {"resumed", resumed}};
   if (shard) out["shard"] = *shard;
+  if (file) out["file"] = *file;
+  if (more_follow) out["more_follow"] = true;
   if (tables) add_tables(task, *tables, out);
   return json_line(out);
 }

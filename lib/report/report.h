@@ -23,6 +23,7 @@ struct Written {
   int64_t expired = 0;
   std::optional<int64_t> deleted = 0;  // Not known when the table was emptied in one go.
   int64_t deduplicated = 0;
+  int64_t late = 0;  // Of the rows read, those that lay behind the watermark.
 };
 
 // What the earlier transactions of a run have committed, which no failure undoes.
@@ -91,6 +92,8 @@ struct Report {
   Committed committed;
   bool resumed = false;
   std::optional<std::string> shard;  // "K/N".
+  std::optional<std::string> file;   // Of a run of several files.
+  bool more_follow = false;          // In a stream, which thereby shows when it was cut short.
   std::optional<WatermarkMove> watermark;
   std::optional<std::string> write_path;
   std::optional<std::string> rejects_file;

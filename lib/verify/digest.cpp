@@ -1,5 +1,6 @@
 #include "verify/digest.h"
 
+#include <charconv>
 #include <limits>
 
 namespace rowlift {
@@ -11,6 +12,26 @@ constexpr uint8_t kNullLength = 255;
 constexpr size_t kLongestShown = 120;
 // No stored value has this hash, so a value that cannot be loaded always differs.
 constexpr uint64_t kUnloadable = 0xBAD;
+constexpr size_t kHugeBatch = size_t{4} << 20;
+
+// A number in the order of the values. Decimals that one double stands for tie.
+int64_t rank_of(Kind kind, Value value) {
+  constexpr int64_t kSignBit = std::numeric_limits<int64_t>::min();
+  const char* const digits = value.bytes.data();
+  if (kind == Kind::big_unsigned) {
+    uint64_t whole = 0;
+    std::from_chars(digits, digits + value.bytes.size(), whole);
+    return static_cast<int64_t>(whole) ^ kSignBit;
+  }
+  if (kind == Kind::decimal) {
+    double real = 0;
+    std::from_chars(digits, digits + value.bytes.size(), real);
+    value = Value::of_real(real);
+  } else if (!is_float(kind)) {
+    return value.number;
+  }
+  return value.number < 0 ? kSignBit - value.number : value.number;
+}
 
 template <typename Plain>
 void put(Plain value, Buffer& out) {
@@ -36,15 +57,30 @@ Digest::Digest(const Comparison& comparison, Reading reading)
     const bool is_as_stored =
         read.kind == stored.kind && read.family == stored.family && read.name == stored.name;
     if (!is_as_stored || (reading_.zero_dates_to_null && read.allows_zero_dates)) {
-      converter.emplace(read, stored, reading_.zone, reading_.zero_dates_to_null);
+      converter.emplace(read, stored, reading_.zone, reading_.zero_dates_to_null,
+                        reading_.rounds_decimals);
     }
     hashers_.emplace_back(stored, comparison.source_types[at]);
   }
 }
 
-void Digest::read(Reader& reader) {
-  for (Batch batch; reader.next(batch);) add(batch);
+void Digest::read(Reader& reader, std::mutex& turn) {
+  for (Batch batch;;) {
+    std::unique_lock lock(turn);
+    if (!reader.next(batch)) break;
+    const bool is_huge = batch.bytes_read > kHugeBatch;
+    if (!is_huge) lock.unlock();
+    add(batch);
+    if (is_huge) release(batch);
+  }
   fingerprints_.seal();
+}
+
+void Digest::release(Batch& batch) {
+  batch.reset(batch.columns.size());
+  for (std::optional<Converter>& converter : converters_) {
+    if (converter) converter->release();
+  }
 }
 
 void Digest::hash_columns(const Batch& batch) {
@@ -85,8 +121,9 @@ void Digest::write_note(const Batch& batch, size_t row) {
   const size_t start = out.size();
   put(uint32_t{0}, out);
   const Column* rank = reading_.rank ? &batch.columns[*reading_.rank] : nullptr;
-  put(rank == nullptr || rank->is_null(row) ? std::numeric_limits<int64_t>::min()
-                                            : rank->number(row),
+  put(rank == nullptr || rank->is_null(row)
+          ? std::numeric_limits<int64_t>::min()
+          : rank_of(reading_.rank_kind, rank->value(row, is_fixed_width(reading_.rank_kind))),
       out);
   for (const std::vector<uint64_t>& column : hashes_) put(static_cast<uint16_t>(column[row]), out);
   for (const size_t at : comparison_.shown) {

@@ -1,13 +1,14 @@
 #pragma once
 
 #include <functional>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "connector/source.h"
 #include "core/converter.h"
 #include "core/value_text.h"
-#include "engine/source.h"
 #include "verify/fingerprints.h"
 #include "verify/value_hasher.h"
 
@@ -28,7 +29,9 @@ struct Reading {
   std::vector<Type> types;  // Of Comparison::columns, as they are read.
   TimeZone zone;
   bool zero_dates_to_null = false;
-  std::optional<size_t> rank;  // A fixed-width column of the batch; its greatest value wins.
+  bool rounds_decimals = false;
+  std::optional<size_t> rank;  // A column of the batch, of numbers or times; the greatest wins.
+  Kind rank_kind = Kind::integer;
   std::function<bool(const Batch&, size_t row)> counts;  // If set, other rows are left out.
 };
 
@@ -44,8 +47,9 @@ class Digest {
   // `comparison` must outlive it.
   Digest(const Comparison& comparison, Reading reading);
 
-  // Takes every row of `reader`, and seals the fingerprints.
-  void read(Reader& reader);
+  // Takes every row of `reader`, and seals the fingerprints. Digests that share `turn` read one
+  // batch at a time between them, so that only one of them holds a huge row.
+  void read(Reader& reader, std::mutex& turn);
 
   int64_t rows() const { return rows_; }
   SortedFingerprints& fingerprints() { return fingerprints_; }
@@ -54,6 +58,7 @@ class Digest {
  private:
   void add(const Batch& batch);
   void hash_columns(const Batch& batch);
+  void release(Batch& batch);
   void write_note(const Batch& batch, size_t row);
 
   const Comparison& comparison_;

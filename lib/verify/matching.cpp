@@ -38,6 +38,7 @@ class Matcher {
       }
       lacking_.clear();
       surplus_.clear();
+      repeats_.clear();
       if (comparison_.one_row_per_key) {
         match_winner();
       } else {
@@ -59,26 +60,31 @@ class Matcher {
   }
 
   void match_multisets() {
+    std::optional<uint64_t> matched;  // Equal rows come together, so the last one is enough.
+    const auto add_surplus = [&] {
+      const Fingerprint stored = take(found_);
+      (stored.row == matched ? repeats_ : surplus_).add(stored);
+    };
     while (has_key(wanted_) && has_key(found_)) {
       const auto order = wanted_.peek()->row <=> found_.peek()->row;
       if (std::is_lt(order)) {
         lacking_.add(take(wanted_));
       } else if (std::is_gt(order)) {
-        surplus_.add(take(found_));
+        add_surplus();
       } else {
-        wanted_.pop();
+        matched = take(wanted_).row;
         found_.pop();
       }
     }
     while (has_key(wanted_)) lacking_.add(take(wanted_));
-    while (has_key(found_)) surplus_.add(take(found_));
+    while (has_key(found_)) add_surplus();
   }
 
   // Among source rows of the greatest rank, the order of reading decides, so any of them will do.
   void match_winner() {
     std::optional<Fingerprint> stored;
     if (has_key(found_)) stored = take(found_);
-    while (has_key(found_)) surplus_.add(take(found_));
+    while (has_key(found_)) (has_key(wanted_) ? repeats_ : surplus_).add(take(found_));
     std::optional<Fingerprint> winner;
     while (has_key(wanted_)) {
       const Fingerprint rival = take(wanted_);
@@ -100,6 +106,8 @@ class Matcher {
     }
     report_rest(lacking_, pairs, source_, verdict_.missing);
     report_rest(surplus_, pairs, destination_, verdict_.extra);
+    report_rest(repeats_, 0, destination_, verdict_.extra);
+    report_rest(repeats_, 0, destination_, verdict_.repeated);
   }
 
   void report_columns(const Digest::Note& wanted, const Digest::Note& found) {
@@ -132,6 +140,7 @@ class Matcher {
   uint64_t key_ = 0;
   Unmatched lacking_;
   Unmatched surplus_;
+  Unmatched repeats_;  // Further copies of a source row.
 };
 
 }  // namespace

@@ -1,11 +1,14 @@
 #include "verify/value_hasher.h"
 
+#include <xxhash.h>
+
 #include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "core/arrays.h"
 #include "core/calendar.h"
 #include "core/decimal.h"
+#include "core/json_numbers.h"
 #include "core/text.h"
 
 namespace rowlift {
@@ -15,7 +18,7 @@ namespace {
 enum Sort : uint64_t { kNull = 1, kWhole, kBytes, kNumber, kBoolean, kArray, kObject };
 
 uint64_t hash_bytes(std::string_view bytes) {
-  return chain_hash(kBytes, std::hash<std::string_view>()(bytes));
+  return chain_hash(kBytes, XXH3_64bits(bytes.data(), bytes.size()));
 }
 
 uint64_t hash_real(double real) {
@@ -35,7 +38,9 @@ uint64_t hash_decimal(std::string_view decimal) {
 // Leaves out white space, escapes, the order of keys and the spelling of numbers.
 class DocumentHasher final : public nlohmann::json_sax<nlohmann::json> {
  public:
-  explicit DocumentHasher(bool keeps_doubles) : keeps_doubles_(keeps_doubles) {}
+  explicit DocumentHasher(const Type& type)
+      : keeps_doubles_(type.json == JsonStorage::parsed_with_doubles),
+        rounds_doubles_(type.precision.has_value()) {}
 
   uint64_t result() const { return open_.front().hash; }
 
@@ -44,7 +49,7 @@ class DocumentHasher final : public nlohmann::json_sax<nlohmann::json> {
   bool number_integer(number_integer_t value) override { return add_whole(value); }
   bool number_unsigned(number_unsigned_t value) override { return add_whole(value); }
   bool number_float(number_float_t value, const string_t& text) override {
-    if (keeps_doubles_) return add(hash_real(value));
+    if (keeps_doubles_) return add(hash_real(rounds_doubles_ ? storable_double(value) : value));
     digits_.clear();
     return append_decimal(text, digits_) && add(hash_decimal(digits_.view()));
   }
@@ -94,12 +99,13 @@ class DocumentHasher final : public nlohmann::json_sax<nlohmann::json> {
   }
 
   bool keeps_doubles_;
+  bool rounds_doubles_;
   Buffer digits_;
   std::vector<Container> open_{1};
 };
 
-uint64_t hash_document(std::string_view document, bool keeps_doubles) {
-  DocumentHasher hasher(keeps_doubles);
+uint64_t hash_document(std::string_view document, const Type& type) {
+  DocumentHasher hasher(type);
   return nlohmann::json::sax_parse(document, &hasher) ? hasher.result() : hash_bytes(document);
 }
 
@@ -111,7 +117,9 @@ bool is_same_type(const Type& left, const Type& right) {
 }  // namespace
 
 ValueHasher::ValueHasher(Type type, const Type& loaded_from)
-    : type_(std::move(type)), respelled_(!is_same_type(type_, loaded_from)) {}
+    : type_(std::move(type)),
+      respelled_(!is_same_type(type_, loaded_from) ||
+                 (type_.kind == Kind::json && type_.precision)) {}
 
 void ValueHasher::hash(const Column& column, std::span<uint64_t> hashes) {
   const bool fixed_width = is_fixed_width(type_.kind);
@@ -137,7 +145,7 @@ uint64_t ValueHasher::of_bytes(std::string_view bytes) {
 
 uint64_t ValueHasher::of_respelled(std::string_view bytes) {
   if (type_.kind == Kind::json && type_.json != JsonStorage::verbatim) {
-    return hash_document(bytes, type_.json == JsonStorage::parsed_with_doubles);
+    return hash_document(bytes, type_);
   }
   if (type_.kind == Kind::set) {
     uint64_t sum = 0;
@@ -153,9 +161,11 @@ uint64_t ValueHasher::of_respelled(std::string_view bytes) {
   }
   if (type_.kind == Kind::array) {
     try {
-      scratch_.clear();
+      scratch_.truncate(0);
       append_json_array(bytes, type_, scratch_);
-      return hash_document(scratch_.view(), false);
+      const uint64_t hash = hash_document(scratch_.view(), Type{});
+      scratch_.clear();
+      return hash;
     } catch (const BadValue&) {
       return hash_bytes(bytes);  // JSON has no equal for it, as for one with its own bounds.
     }

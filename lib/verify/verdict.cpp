@@ -19,10 +19,16 @@ Json samples_of(const Findings& findings, const Names& shown) {
 }  // namespace
 
 std::string Verdict::summary() const {
+  std::string of_extra;
+  if (repeated.count > 0) {
+    of_extra = ", of which " + std::to_string(repeated.count) + " repeat a source row";
+  } else if (allows_extra && extra.count > 0) {
+    of_extra = ", which the task never deletes";
+  }
   return std::string(matches() ? "matches" : "differs") + "; " + std::to_string(source_rows) +
          " source rows, " + std::to_string(missing.count) + " missing, " +
          std::to_string(differing.count) + " differing, " + std::to_string(extra.count) + " extra" +
-         (allows_extra && extra.count > 0 ? ", which the task never deletes" : "");
+         of_extra;
 }
 
 std::string Verdict::json() const {
@@ -41,12 +47,15 @@ std::string Verdict::json() const {
                     {"key", key},
                     {"rows_missing", missing.count},
                     {"rows_extra", extra.count},
+                    {"rows_repeated", repeated.count},
                     {"rows_differing", differing.count},
                     {"extra_allowed", allows_extra},
                     {"differing_columns", differing_columns},
+                    {"columns_not_compared", not_compared},
                     {"samples",
                      {{"missing", samples_of(missing, shown)},
                       {"extra", samples_of(extra, shown)},
+                      {"repeated", samples_of(repeated, shown)},
                       {"differing", samples_of(differing, shown)}}},
                     {"warnings", warnings},
                     {"error", nullptr}});

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "connector/table.h"
 #include "core/error.h"
 #include "core/value_text.h"
-#include "engine/table.h"
 
 namespace rowlift {
 
@@ -32,14 +32,17 @@ struct Verdict {
   Names shown;  // The columns of a sample's key.
   Findings missing;
   Findings extra;
+  Findings repeated;  // Those of `extra` that are further copies of a source row.
   Findings differing;
   std::map<std::string, int64_t> differing_columns;
+  Names not_compared;  // Of the source's columns.
   bool allows_extra = false;
   std::vector<std::string> warnings;
   std::optional<Error> error;  // Why nothing could be compared.
 
   bool matches() const {
-    return missing.count + differing.count == 0 && (allows_extra || extra.count == 0);
+    return missing.count + differing.count + repeated.count == 0 &&
+           (allows_extra || extra.count == 0);
   }
   std::string summary() const;
   std::string json() const;  // On one line.

@@ -1,9 +1,10 @@
 #include "verify/verify.h"
 
+#include <algorithm>
 #include <future>
 
-#include <algorithm>
-#include "load/task.h"
+#include "core/text.h"
+#include "task/task.h"
 #include "verify/matching.h"
 
 namespace rowlift {
@@ -28,8 +29,7 @@ std::vector<size_t> compared_columns(const Plan& plan) {
 
 Comparison comparison_for(const Task& task, const Plan& plan, const std::vector<size_t>& compared) {
   Comparison comparison{.one_row_per_key = plan.is_keyed(),
-                        .allows_extra = task.spec.load_mode != LoadMode::full_refresh &&
-                                        !removes_missing(task.spec, plan)};
+                        .allows_extra = !plan.mode.replaces() && !removes_missing(task.spec, plan)};
   for (const size_t at : compared) {
     comparison.columns.push_back(plan.layout.columns[at]);
     comparison.source_types.push_back(task.source_info.columns[plan.request.columns[at]].type);
@@ -55,16 +55,18 @@ struct Side {
 
 Side open_source_side(Task& task, const Plan& plan, const std::vector<size_t>& compared,
                       const Comparison& comparison) {
-  Reading reading{comparison.source_types, task.spec.source_timezone, task.spec.zero_dates_to_null};
+  Reading reading{comparison.source_types, task.spec.source.timezone,
+                  task.spec.errors.zero_dates_to_null, task.spec.errors.rounds_decimals};
   ReadRequest request;
-  if (!task.spec.selection.watermark_places.empty()) {
+  if (!task.spec.source.selection.watermark_places.empty()) {
     request.filter.placed = Bound{plan.request.columns[plan.incremental.value()]};
   }
   for (const size_t at : compared) request.columns.push_back(plan.request.columns[at]);
   if (plan.layout.rank) {
     const size_t rank = plan.request.columns[*plan.layout.rank];
     const Kind kind = task.source_info.columns[rank].type.kind;
-    if (is_fixed_width(kind) && !is_float(kind)) {
+    if (is_fixed_width(kind) || is_number(kind)) {
+      reading.rank_kind = kind;
       reading.rank = request.columns.size();
       request.columns.push_back(rank);
     }
@@ -75,6 +77,8 @@ Side open_source_side(Task& task, const Plan& plan, const std::vector<size_t>& c
 Side open_destination_side(Source& table, const Task& task, const Plan& plan,
                            const Comparison& comparison) {
   Selection selection{task.table.name, names_of(comparison.columns), plan.layout.slice};
+  selection.applies_row_security = true;
+  selection.timezone = "UTC";
   const std::optional<HistoryLayout>& history = plan.layout.history;
   const bool has_flag = history && position_of(task.table.columns, history->flag.name);
   if (has_flag) selection.columns.push_back(history->flag.name);
@@ -96,11 +100,12 @@ Side open_destination_side(Source& table, const Task& task, const Plan& plan,
 }
 
 void read_both(Side& first, Side& second) {
+  std::mutex turn;
   std::mutex mutex;
   std::exception_ptr failure;
   const auto read = [&](Side& side, Side& other) {
     try {
-      side.digest.read(*side.reader);
+      side.digest.read(*side.reader, turn);
     } catch (...) {
       const std::lock_guard lock(mutex);
       if (failure) return;
@@ -112,6 +117,24 @@ void read_both(Side& first, Side& second) {
   read(second, first);
   beside.get();
   if (failure) std::rethrow_exception(failure);
+}
+
+void name_left_out(const Task& task, const Plan& plan, const std::vector<size_t>& compared,
+                   Verdict& verdict) {
+  const std::vector<size_t>& read = plan.request.columns;
+  Names unloaded;
+  for (size_t column = 0; column < task.source_info.columns.size(); ++column) {
+    const auto at = static_cast<size_t>(std::ranges::find(read, column) - read.begin());
+    if (at < plan.layout.loaded && std::ranges::count(compared, at) > 0) continue;
+    const std::string& name =
+        verdict.not_compared.emplace_back(task.source_info.columns[column].name);
+    if (at >= plan.layout.loaded) unloaded.push_back(name);
+  }
+  if (unloaded.empty()) return;
+  verdict.warnings.push_back("the task does not load the source's column" +
+                             std::string(unloaded.size() > 1 ? "s " : " ") + join(unloaded) +
+                             ", so the comparison leaves " + (unloaded.size() > 1 ? "them" : "it") +
+                             " out");
 }
 
 void describe_comparison(const Comparison& comparison, Verdict& verdict) {
@@ -135,9 +158,9 @@ Verdict verify_task(const TaskSpec& spec, Cancellation& cancellation) {
                 "destination: the table " + task.table.name.display() + " does not exist",
                 "Run the task first.");
   }
+  task.refuse_secret_names();
   // A table that others refer to is refreshed by key.
-  if (spec.load_mode == LoadMode::full_refresh)
-    task.destination->find_references(task.table, false);
+  if (mode_of(spec).replaces()) task.destination->find_references(task.table, false);
   PlanInput input = task.plan_input();
   input.may_stay_in_database = false;
   const Plan plan = make_plan(input);
@@ -154,6 +177,7 @@ Verdict verify_task(const TaskSpec& spec, Cancellation& cancellation) {
   verdict.warnings = task.source_info.warnings;
   match_rows(comparison, source.digest, destination.digest, verdict);
   describe_comparison(comparison, verdict);
+  name_left_out(task, plan, compared, verdict);
   return verdict;
 }
 

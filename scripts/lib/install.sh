@@ -3,6 +3,10 @@
 
 # ROWLIFT_MYSQL_PREFIX names a MySQL 8.4 that is already installed, with bin/mysqld under it.
 MYSQL_PREFIX=${ROWLIFT_MYSQL_PREFIX:-$CACHE/mysql-8.4}
+MYSQL_9_PREFIX=$CACHE/mysql-9
+POSTGRES_18_PREFIX=$CACHE/postgresql-18
+# Under root PostgreSQL runs as `nobody`, who cannot enter root's home.
+((EUID != 0)) || POSTGRES_18_PREFIX=/var/cache/rowlift/postgresql-18
 CLICKHOUSE_VERSION=26.7.3
 CLICKHOUSE_LIBRARY=$CACHE/clickhouse-$CLICKHOUSE_VERSION/libchdb.so
 
@@ -36,7 +40,8 @@ install_packages() {
 install_build_tools() {
   install_packages g++ cmake ninja-build ccache pkg-config libpq-dev libmariadb-dev \
     libmariadb-dev-compat libyaml-cpp-dev libcli11-dev nlohmann-json3-dev libspdlog-dev \
-    libcctz-dev tzdata libcurl4-openssl-dev libzstd-dev zlib1g-dev librdkafka-dev libsimdjson-dev
+    libcctz-dev tzdata libcurl4-openssl-dev libzstd-dev zlib1g-dev librdkafka-dev libsimdjson-dev \
+    libssl-dev libxxhash-dev liburiparser-dev
   install_arrow
 }
 
@@ -53,6 +58,16 @@ install_mysql() {
   say "Installing MySQL 8.4 in $MYSQL_PREFIX"
   quietly micromamba create -y -p "$MYSQL_PREFIX" --override-channels -c conda-forge \
     mysql-server=8.4 mysql-client=8.4 mysql-devel=8.4
+}
+
+# PostgreSQL 18 and MySQL 9, from conda-forge. Returns 1 where there is no micromamba.
+install_newest_servers() {
+  [[ -x $POSTGRES_18_PREFIX/bin/initdb && -x $MYSQL_9_PREFIX/bin/mysqld ]] && return
+  command -v micromamba >/dev/null || return 1
+  say "Installing PostgreSQL 18 in $POSTGRES_18_PREFIX and MySQL 9 in $MYSQL_9_PREFIX"
+  local create=(micromamba create -y --override-channels -c conda-forge)
+  (umask 022 && quietly "${create[@]}" -p "$POSTGRES_18_PREFIX" postgresql=18) || exit
+  quietly "${create[@]}" -p "$MYSQL_9_PREFIX" mysql-server=9
 }
 
 # Debian's ClickHouse is too old. Its makers publish the whole engine as a library, on npm.

@@ -8,7 +8,7 @@
 #   run_sql URI/DATABASE <statements
 #
 # SERVER is postgres, mariadb, mysql, mysql_infile (MySQL with LOAD DATA LOCAL allowed),
-# clickhouse, iceberg or kafka.
+# postgres_18, mysql_9, clickhouse, iceberg or kafka.
 # --durable keeps the servers' stock settings, for measurements; without it nothing is flushed.
 # --replication turns on logical decoding and the row binlog.
 #
@@ -65,9 +65,11 @@ launch() {
 
 # The start_* functions below read `dir`, `password`, `durable` and `replication` of start_servers.
 
+# POSTGRES_PREFIX names an installation to use in place of the system's.
 start_postgres() {
   local home=$1 port=$2 bin as_owner=() settings
   bin=$(printf '%s\n' /usr/lib/postgresql/*/bin/initdb | sort -V | tail -n 1)
+  [[ -z ${POSTGRES_PREFIX:-} ]] || bin=$POSTGRES_PREFIX/bin/initdb
   [[ -x $bin ]] || bin=$(command -v initdb) || die "PostgreSQL's initdb is not installed"
   bin=$(dirname "$bin")
   cp "$dir"/tls/{ca.pem,server.pem,server.key} "$home"
@@ -85,6 +87,10 @@ start_postgres() {
   $durable || settings+=(--fsync=off --synchronous_commit=off --full_page_writes=off)
   $replication && settings+=(--wal_level=logical --max_replication_slots=64)
   launch "$home" env -C "$home" "${as_owner[@]}" "$bin/postgres" -D "$home/data" "${settings[@]}"
+}
+
+start_postgres_18() {
+  POSTGRES_PREFIX=$POSTGRES_18_PREFIX start_postgres "$@"
 }
 
 # start_mysql_family HOME PORT PROGRAM SETTING...
@@ -110,8 +116,9 @@ start_mariadb() {
   # Debian's own configuration, which --no-defaults leaves out, sets this character set.
   settings=(--character-set-server=utf8mb4 --default-time-zone=+05:30)
   $durable || settings+=(--debug-no-sync)
+  # A server that starts clears its temporary folder, so those of other lanes must not share it.
   quietly mariadb-install-db --no-defaults --user="$(id -un)" --datadir="$home/data" \
-    --skip-test-db --skip-name-resolve
+    --tmpdir="$home" --skip-test-db --skip-name-resolve
   start_mysql_family "$home" "$port" "$(PATH=$PATH:/usr/sbin command -v mariadbd)" "${settings[@]}"
 }
 
@@ -133,6 +140,25 @@ start_mysql_infile() {
   start_mysql "$@" --local-infile=ON --default-time-zone=+09:00
 }
 
+start_mysql_9() {
+  MYSQL_PREFIX=$MYSQL_9_PREFIX start_mysql "$@"
+}
+
+# A user with only the privileges that the manual lists: clickhouse_user NAME PROFILE
+clickhouse_user() {
+  cat <<XML
+    <$1>
+      <password>$password</password>
+      <profile>$2</profile>
+      <grants>
+        <query>GRANT SELECT, INSERT, CREATE DATABASE, CREATE TABLE, DROP TABLE, TRUNCATE,
+          ALTER ADD COLUMN, ALTER DELETE ON rowlift_*.*</query>
+        <query>GRANT TABLE ENGINE ON MergeTree, TABLE ENGINE ON ReplacingMergeTree</query>
+      </grants>
+    </$1>
+XML
+}
+
 start_clickhouse() {
   local home=$1 port=$2
   # The library itself logs in as `default`, with no password. The pools are a server's, where the
@@ -142,7 +168,26 @@ start_clickhouse() {
   <background_pool_size>16</background_pool_size>
   <background_schedule_pool_size>16</background_schedule_pool_size>
   <users_config>$home/config.xml</users_config>
-  <profiles><default/></profiles>
+  <profiles>
+    <default/>
+    <progress>
+      <send_progress_in_http_headers>1</send_progress_in_http_headers>
+      <http_headers_progress_interval_ms>1</http_headers_progress_interval_ms>
+    </progress>
+    <no_tokens>
+      <deduplicate_insert>disable</deduplicate_insert>
+      <wait_for_async_insert>0</wait_for_async_insert>
+    </no_tokens>
+    <breaks>
+      <max_execution_time>1</max_execution_time>
+      <timeout_overflow_mode>break</timeout_overflow_mode>
+    </breaks>
+    <previews>
+      <limit>1</limit>
+      <final>1</final>
+      <data_type_default_nullable>1</data_type_default_nullable>
+    </previews>
+  </profiles>
   <quotas><default/></quotas>
   <users>
     <default>
@@ -153,14 +198,8 @@ start_clickhouse() {
       </grants>
     </default>
     <$SERVER_USER><password>$password</password></$SERVER_USER>
-    <loader>
-      <password>$password</password>
-      <grants>
-        <query>GRANT SELECT, INSERT, CREATE DATABASE, CREATE TABLE, DROP TABLE, TRUNCATE,
-          ALTER ADD COLUMN, ALTER DELETE ON rowlift_*.*</query>
-        <query>GRANT TABLE ENGINE ON MergeTree, TABLE ENGINE ON ReplacingMergeTree</query>
-      </grants>
-    </loader>
+$(clickhouse_user loader default)
+$(for name in progress no_tokens breaks previews; do clickhouse_user "$name" "$name"; done)
   </users>
 </clickhouse>
 XML
@@ -215,7 +254,9 @@ start_servers() {
     case $argument in
       --durable) durable=true ;;
       --replication) replication=true ;;
-      postgres | mariadb | mysql | mysql_infile | clickhouse | iceberg | kafka) servers+=("$argument") ;;
+      postgres | postgres_18 | mariadb | mysql | mysql_infile | mysql_9 | clickhouse | iceberg | kafka)
+        servers+=("$argument")
+        ;;
       *) die "unknown server or option: $argument" ;;
     esac
   done
@@ -229,7 +270,7 @@ start_servers() {
   for server in "${servers[@]}"; do
     mkdir -m 700 "$dir/$server"
     port=$(free_port)
-    uri=${server%_infile}://$SERVER_USER:$password@127.0.0.1:$port
+    uri=${server%_*}://$SERVER_USER:$password@127.0.0.1:$port
     uri=${uri/#clickhouse/http}
     "start_$server" "$dir/$server" "$port"
     [[ $server == iceberg ]] || wait_until_ready "$dir/$server" "$uri"
@@ -245,7 +286,7 @@ restart_server() {
   pid=$(<"$home/pid")
   mapfile -d '' command <"$home/command"
   # On TERM, PostgreSQL would wait for its clients.
-  [[ $home == */postgres ]] && signal=INT
+  [[ ${home##*/} == postgres* ]] && signal=INT
   kill -$signal "$pid"
   while is_running "$pid"; do sleep 0.1; done
   launch "$home" "${command[@]}"
@@ -262,7 +303,7 @@ stop_servers() {
     grep -qsF "$dir" "/proc/$pid/cmdline" || continue
     # The data is thrown away, so nothing needs a clean shutdown. On QUIT, PostgreSQL still ends its
     # children and frees its shared memory.
-    if [[ $file == */postgres/pid ]]; then signal=QUIT; else signal=KILL; fi
+    if [[ ${file#"$dir"/} == postgres* ]]; then signal=QUIT; else signal=KILL; fi
     kill -$signal "$pid"
     while is_running "$pid"; do sleep 0.1; done
   done

@@ -2,9 +2,9 @@
 
 #include <array>
 
-#include "binlog/change_reader.h"
-#include "binlog/json_text.h"
 #include "captured_logs.h"
+#include "connectors/mysql/binlog/change_reader.h"
+#include "connectors/mysql/binlog/json_text.h"
 #include "targets.h"
 
 namespace rowlift::fuzz {
@@ -56,7 +56,8 @@ void parse_events(std::string_view input) {
       {.character = [](const std::string&, std::string_view) { return "?"; },
        .charset = [](uint16_t number) { return number % 2 == 0 ? "sjis" : "utf8mb4"; },
        .hidden_columns = [](const TableName&) { return 1; },
-       .shape_at = [&](auto&&...) { return binlog::Shape::from_definition(log.definition); }});
+       .schema_at =
+           [&](auto&&...) { return binlog::TableSchema::from_definition(log.definition); }});
   ChangeBatch batch;
   do {
     reader.next(batch, {});
@@ -77,8 +78,8 @@ std::vector<std::string> captured_events() {
   return seeds;
 }
 
-std::vector<binlog::ColumnShape> every_sort_of_column() {
-  std::vector<binlog::ColumnShape> columns;
+std::vector<binlog::ColumnSchema> every_sort_of_column() {
+  std::vector<binlog::ColumnSchema> columns;
   for (const char* type : {"int",
                            "tinyint unsigned",
                            "smallint",
@@ -113,14 +114,14 @@ std::vector<binlog::ColumnShape> every_sort_of_column() {
 
 // The input chooses a column, and goes on with a table map's definition of it and row images.
 void parse_row_images(std::string_view input) {
-  static const std::vector<binlog::ColumnShape> columns = every_sort_of_column();
-  const binlog::Shape shape{{columns[take_choice(input, columns.size())]}};
-  const SourceTable table = shape.table({"shop", "items"}, {});
+  static const std::vector<binlog::ColumnSchema> columns = every_sort_of_column();
+  const binlog::TableSchema table_schema{{columns[take_choice(input, columns.size())]}};
+  const SourceTable table = table_schema.table({"shop", "items"}, {});
   ByteReader bytes(input);
   const auto stored = binlog::parse_columns(bytes.bytes(bytes.byte()));
   if (stored.empty() || !binlog::is_stored_as(table.columns[0], stored[0])) return;
   binlog::Transcoders transcoders([](const std::string&, std::string_view) { return "?"; });
-  binlog::RowDecoder decoder(table, shape, stored, transcoders);
+  binlog::RowDecoder decoder(table, table_schema, stored, transcoders);
   Batch batch;
   batch.reset(1);
   for (binlog::Image image; !bytes.at_end();) {

@@ -4,7 +4,8 @@
 #include "config/task_file.h"
 #include "config/text_file.h"
 #include "config/uri.h"
-#include "registry/file_options.h"
+#include "connectors/registry/registry.h"
+#include "core/text.h"
 #include "targets.h"
 
 namespace rowlift::fuzz {
@@ -38,7 +39,7 @@ std::vector<std::string> example_files() {
 
 void parse_uri(std::string_view input) {
   // A file cannot hold these.
-  if (input.find('\0') != input.npos || config::find_invalid_utf8(input) != input.npos) return;
+  if (input.find('\0') != input.npos || find_invalid_utf8(input) != input.npos) return;
   if (!config::scheme_of(input)) return;
   const Endpoint endpoint = config::parse_endpoint(input);
   static const LoadOptions options = file_options();

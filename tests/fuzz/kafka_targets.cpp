@@ -1,6 +1,6 @@
 #include <array>
 
-#include "kafka/decoder.h"
+#include "connectors/kafka/decoder.h"
 #include "targets.h"
 
 namespace rowlift::fuzz {
@@ -10,8 +10,8 @@ constexpr std::array kFormats = {MessageFormat::raw, MessageFormat::debezium, Me
 constexpr char kPartEnd = '\36';
 
 // A column of each type, named after it.
-std::vector<MessageColumn> message_columns() {
-  std::vector<MessageColumn> columns;
+std::vector<kafka::MessageColumn> message_columns() {
+  std::vector<kafka::MessageColumn> columns;
   for (const std::string type : {"int64", "bool", "uint64", "float32", "decimal(12,2)", "string",
                                  "binary", "date", "time", "timestamptz", "uuid", "json"}) {
     columns.push_back({.name = type.substr(0, type.find('(')), .type = message_type(type).value()});
@@ -28,26 +28,28 @@ std::string_view take_part(std::string_view& input) {
 // The input chooses a format and whether columns are declared. An Avro schema, a key and a value
 // follow.
 void decode_message(std::string_view input) {
-  const BrokerOptions options{.format = kFormats.at(take_choice(input, kFormats.size()))};
+  const kafka::BrokerOptions options{.format = kFormats.at(take_choice(input, kFormats.size()))};
   const bool declares = take_choice(input, 2) == 1 || options.format == MessageFormat::raw;
   const std::string_view definition = take_part(input);
   const std::string_view key = take_part(input);
-  const kafka::TopicShape shape{
-      declares ? message_columns() : std::vector<MessageColumn>(), {}, !declares};
+  const kafka::TopicSchema topic_schema{
+      declares ? message_columns() : std::vector<kafka::MessageColumn>(), {}, !declares};
   const bool mirrors = declares && options.format != MessageFormat::raw;
-  kafka::SchemaSet schemas;
+  SchemaSet schemas;
+  kafka::FieldHistory history;
   kafka::Decoder decoder({.name = {"", "items"},
                           .key = mirrors ? Names{"int64"} : Names(),
-                          .definition = shape.table({}).definition},
-                         options, [&](uint32_t) -> const kafka::Schema& {
-                           return schemas.add_avro(kafka::JsonReader().read(definition));
+                          .definition = topic_schema.table({}).definition},
+                         options, [&](uint32_t) -> const Schema& {
+                           return schemas.add_avro(JsonReader().read(definition));
                          });
   TableChanges changes;
   try {
     do {
       changes.rows.reset(decoder.table()->columns.size());
-    } while (!decoder.decode(key, input.empty() ? kafka::MessagePart() : input, 0, changes));
-  } catch (const kafka::Undecodable& fault) {
+    } while (
+        !decoder.decode(key, input.empty() ? kafka::MessagePart() : input, 0, history, changes));
+  } catch (const Undecodable& fault) {
     throw Error(ErrorCode::row_error, fault.reason, "");
   }
 }

@@ -1,10 +1,10 @@
+#include "connector/table.h"
+#include "connectors/postgres/binary_format.h"
+#include "connectors/postgres/replication/pgoutput.h"
+#include "connectors/postgres/text_format.h"
+#include "connectors/sql/tab_separated.h"
 #include "core/converter.h"
 #include "core/text.h"
-#include "engine/table.h"
-#include "postgres/binary_format.h"
-#include "postgres/pgoutput.h"
-#include "postgres/text_format.h"
-#include "sql/tab_separated.h"
 #include "targets.h"
 
 namespace rowlift::fuzz {

@@ -132,7 +132,7 @@ TEST_CASE("a warning behind a thousand notes still counts", "[append]") {
              "id int PRIMARY KEY, amount decimal(4,2), CHECK (id <> 4242)");
   box.source.generate(5000, "n, 1.255");
 
-  CHECK_THAT(box.run(append()), Fails("row_error", {"4242"}));
+  CHECK_THAT(box.run(append().with("on_precision_loss", "round")), Fails("row_error", {"4242"}));
   CHECK(box.destination.count() == 0);
 }
 

@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "harness/global_setting.h"
 #include "harness/pipeline.h"
 
 namespace rowlift::test {
@@ -18,21 +19,6 @@ struct Started : PipelineBox {
   }
 
   void check_mirror() { CHECK(mirrored("*") == source.rows()); }
-};
-
-// Sets a global variable while it lives.
-class GlobalSetting {
- public:
-  GlobalSetting(Session& session, const std::string& name, const std::string& value)
-      : session_(session), name_(name), before_(session.run("SELECT @@global." + name)) {
-    session.run("SET GLOBAL " + name + " = " + value);
-  }
-  ~GlobalSetting() { session_.run("SET GLOBAL " + name_ + " = " + before_); }
-
- private:
-  Session& session_;
-  std::string name_;
-  std::string before_;
 };
 
 TEST_CASE("The binlog is followed across files, with and without checksums", "[pipeline][binlog]") {
@@ -91,7 +77,7 @@ TEST_CASE("A row larger than a protocol packet arrives", "[pipeline][binlog]") {
   box.source.insert("(2, 'b', repeat('x', 9000000))");
   box.source.run("UPDATE items SET name = 'c' WHERE id = 2");
   CHECK_THAT(box.catch_up(), Streams("inserted 1, updated 1"));
-  CHECK(box.mirrored("id, name, md5(body)") == box.source.rows("id, name, md5(body)"));
+  CHECK(box.mirrored("id, name, body = repeat('x', 9000000)") == "1|a|NULL; 2|c|t");
 }
 
 TEST_CASE("Columns added while the pipeline was down are read as of each row",
@@ -253,11 +239,25 @@ TEST_CASE("Pre-flight names each grant that the binlog takes", "[pipeline][binlo
     CHECK_THAT(catch_up(), Stops("permission_denied", {privilege}));
     box.source.grant(privilege, "*.*", user);
   }
-  if (!box.source.server().is_mariadb()) {
-    CHECK_THAT(catch_up(), Stops("permission_denied", {"LOCK TABLES"}));
-    box.source.grant("LOCK TABLES", box.source.name() + ".*", user);
-  }
   CHECK_THAT(catch_up(), Streams("snapshot 1"));
+}
+
+TEST_CASE("a replica that logs nothing is refused without SLAVE MONITOR too",
+          "[pipeline][binlog]") {
+  PipelineBox box({mariadb(), postgres()});
+  box.create("id int PRIMARY KEY");
+  const User user = box.source.create_user();
+  box.source.grant("SELECT", "items", user);
+  box.source.grant("REPLICATION CLIENT, REPLICATION SLAVE", "*.*", user);
+  const std::string file = box.write(
+      "restricted.yaml", replace_all(box.read(box.file()), box.source.uri(), box.source.uri(user)));
+  const auto catch_up = [&] { return box.rowlift({"run", "--until-caught-up", file}); };
+  const GlobalSetting has_applied_changes(box.source, "gtid_slave_pos", "'99-1-1'");
+  CHECK_THAT(catch_up(), Stops("source_not_ready", {"log_slave_updates", "SLAVE MONITOR"}));
+
+  // The server has no primary now, as after a promotion.
+  box.source.grant("SLAVE MONITOR", "*.*", user);
+  CHECK_THAT(catch_up(), Streams());
 }
 
 }  // namespace

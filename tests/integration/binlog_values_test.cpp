@@ -62,8 +62,8 @@ void check_same_from_log(const Server& server, const Samples& samples) {
     INFO(samples[at].type);
     const std::string column = "c" + std::to_string(at);
     const auto read = [&](const std::string& which) {
-      return box.in_sink("SELECT if(length(" + column + ") > 999, md5(" + column + "), quote(" +
-                         column + ")) FROM log WHERE " + which + " ORDER BY id");
+      return box.in_sink("SELECT if(length(" + column + ") > 999, sha2(" + column +
+                         ", 256), quote(" + column + ")) FROM log WHERE " + which + " ORDER BY id");
     };
     const std::string snapshot = read("phase = 'snapshot'");
     CHECK_FALSE(snapshot.starts_with("NULL"));

@@ -49,7 +49,7 @@ TEST_CASE_METHOD(Offline, "validate lists every problem with its place", "[valid
   const std::string first =
       write("first.yaml",
             "lookback_secnds: 5\nmin_rows: many\nmin_rows: 2\n" + addressed(append()).yaml());
-  const std::string second = file(incremental().with("lookback_seconds", "5"), "second.yaml");
+  const std::string second = file(append().with("lookback_seconds", "5"), "second.yaml");
 
   CHECK_THAT(rowlift({"validate", first, second}),
              Exits(2, {"first.yaml:1:1", "lookback_seconds",

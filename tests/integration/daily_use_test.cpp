@@ -63,14 +63,13 @@ TEST_CASE("the manual explains every error code", "[manual]") {
   }
 }
 
-TEST_CASE("init proposes modes and keys, and writes no password", "[init]") {
+TEST_CASE("init proposes a file that runs, and writes no password", "[init]") {
   Sandbox box(EACH(engines()));
   create_shop(box.source);
   const Strings init = {"init", "--source", box.source.uri(), "--destination",
                         box.destination.uri()};
   const Outcome proposal = box.rowlift(init);
-  REQUIRE_THAT(proposal, Exits(0, {"load_mode: upsert", "incremental_column: updated_at",
-                                   "primary_key_columns: [id]", "${SOURCE_PASSWORD}"}));
+  REQUIRE_THAT(proposal, Exits(0, {"load_mode: full_refresh", "${SOURCE_PASSWORD}"}));
   CHECK(!contains(proposal.printed(), box.source.server().password));
 
   box.set_variable("SOURCE_PASSWORD", box.source.server().password);
@@ -85,10 +84,41 @@ TEST_CASE("init proposes modes and keys, and writes no password", "[init]") {
     return box.rowlift(arguments);
   };
   box.write("one.yaml", for_table("customers").out);
-  CHECK_THAT(box.rowlift({"run", "one.yaml"}), Commits("read 1, unchanged 1"));
+  CHECK_THAT(box.rowlift({"run", "one.yaml"}), Commits());
   CHECK_THAT(for_table("absent*"), Exits(1, {"no table matches absent*"}));
   CHECK_THAT(box.rowlift({"init", "--source", "db1", "--destination", "db2"}),
              Exits(2, {"--source is not a URI"}));
+}
+
+TEST_CASE("what init proposes stays equal to its source", "[init]") {
+  Sandbox box(EACH(engines()));
+  box.source.run(R"(
+    CREATE TABLE items (id int PRIMARY KEY, name varchar(9), updated_at $datetime NOT NULL);
+    CREATE TABLE users (id int PRIMARY KEY, name varchar(9), password_changed_at $datetime NOT NULL);
+    INSERT INTO items VALUES (1, 'a', '2024-01-01'), (2, 'b', '2024-02-01'), (3, 'c', '2024-03-01');
+    INSERT INTO users SELECT * FROM items)");
+  box.set_variable("FROM", box.source.uri());
+  box.set_variable("TO", box.destination.uri());
+  Strings init = {"init", "--source", "${FROM}", "--destination", "${TO}"};
+  const bool whole_schema = GENERATE(true, false);
+  if (!whole_schema) init.insert(init.end(), {"--table", "items", "--table", "users"});
+  const std::string proposal = box.rowlift(init).out;
+  CHECK(contains(proposal, "#   incremental_column: updated_at"));
+  CHECK(!contains(proposal, "password_changed_at"));
+  box.destination.run(box.rowlift({"ddl", box.write("all.yaml", proposal)}).out);
+  REQUIRE_THAT(box.rowlift({"run", "all.yaml"}), Exits(0));
+
+  box.source.run(R"(
+    DELETE FROM items WHERE id = 2; UPDATE items SET name = 'new' WHERE id = 1;
+    DELETE FROM users WHERE id = 2; UPDATE users SET name = 'new' WHERE id = 1)");
+  CHECK_THAT(box.rowlift({"verify", "all.yaml"}), Exits(4));
+  REQUIRE_THAT(box.rowlift({"run", "all.yaml"}), Exits(0));
+  for (const std::string table : {"items", "users"})
+    CHECK(box.destination.run("SELECT id, name FROM " + table + " ORDER BY id") == "1|new; 3|c");
+
+  // A table that comes later is not passed over in silence.
+  box.source.run("CREATE TABLE later (id int)");
+  CHECK(box.rowlift({"run", "all.yaml"}).exit_status == (whole_schema ? 1 : 0));
 }
 
 struct SmallLoad : Sandbox {

@@ -150,6 +150,8 @@ TEST_CASE("the documented privileges are enough", "[deployment]") {
   destination.grant("INSERT", "items", writer);
   if (mode == "full_refresh") {
     destination.grant(destination.pick("TRUNCATE", "DELETE"), "items", writer);
+    if (!destination.is_postgres())
+      destination.grant("REFERENCES", destination.name() + ".*", writer);
   } else if (mode != "append") {
     destination.grant(mode == "incremental" ? "SELECT" : "SELECT, UPDATE", "items", writer);
     destination.grant("SELECT, INSERT, UPDATE", "_rowlift_state", writer);

@@ -66,7 +66,7 @@ TEST_CASE("a value of 200 MB loads", "[limits]") {
   const Outcome outcome = box.run(append().query("SELECT " + value + " AS body"));
   CHECK_THAT(outcome, Commits("read 1, inserted 1"));
   CHECK(outcome.peak_memory_mb < 100 + 4 * 200);
-  CHECK(box.destination.count("md5(body) = md5(" + value + ")") == 1);
+  CHECK(box.destination.count("body = " + value) == 1);
 }
 
 TEST_CASE("a value beyond MySQL's packet limit is refused by name", "[limits]") {

@@ -1,11 +1,12 @@
-// Whatever goes wrong, a load is whole or absent. scripts/faults gives the long form, and
-// --rng-seed N another slice of it.
+// Whatever goes wrong, a load is whole or absent. scripts/faults gives the long form, and the seed
+// chooses the slice of it that scripts/test takes.
 
 #include <csignal>
 #include <iostream>
 #include <random>
 
 #include "harness/fault_proxy.h"
+#include "harness/seed.h"
 #include "harness/trial.h"
 
 namespace rowlift::test {
@@ -16,7 +17,7 @@ using LoadOnServer = std::pair<std::string, Server>;
 // In the short form the engines take turns, from one that the seed and the test's name choose.
 std::vector<LoadOnServer> loads_on_servers() {
   const std::vector<Server> servers = engines();
-  size_t turn = Catch::rngSeed() + Catch::getResultCapture().getCurrentTestName().size();
+  size_t turn = test_seed() + Catch::getResultCapture().getCurrentTestName().size();
   std::vector<LoadOnServer> chosen;
   for (const std::string& load : trial_loads()) {
     ++turn;
@@ -27,26 +28,43 @@ std::vector<LoadOnServer> loads_on_servers() {
   return chosen;
 }
 
-// Aims the proxy at the steps of a run: at each in turn, or at one drawn at random.
-void at_steps(Trial& trial, FaultProxy& proxy, const std::function<Outcome()>& run) {
-  trial.change_source();
-  proxy.aim_at(0);
-  REQUIRE_THAT(run(), Commits());
-  const int steps = proxy.steps();
-  static std::mt19937 random(Catch::rngSeed());
-  const int first = runs_long_form() ? 1 : 1 + static_cast<int>(random() % steps);
-  const int last = runs_long_form() ? steps : first;
-  int struck = 0;
-  for (int step = first; step <= last; ++step) {
-    CAPTURE(step, steps);
+struct Attempt {
+  Outcome outcome;
+  bool was_struck = false;
+};
+
+// Runs differ in their number of steps, so a fault that was aimed past the end of one is aimed
+// again, earlier. Fails the test unless it strikes.
+void strike_at(int step, Trial& trial, FaultProxy& proxy, const std::function<Attempt()>& run) {
+  constexpr int kMostTries = 4;
+  for (int tries = 0; tries < kMostTries && step > 0; ++tries) {
+    CAPTURE(step);
     trial.change_source();
     proxy.aim_at(step);
-    const Outcome outcome = run();
-    struck += proxy.has_struck() ? 1 : 0;
+    const Attempt attempt = run();
+    const int steps = proxy.steps();
     proxy.aim_at(0);
-    trial.check_aftermath(outcome);
+    trial.check_aftermath(attempt.outcome);
+    if (attempt.was_struck) return;
+    REQUIRE_THAT(attempt.outcome, Commits());
+    step = std::min(step - 1, steps);
   }
-  std::cout << "faults tried: " << struck << "\n";
+  FAIL("the fault never struck");
+}
+
+// Aims the proxy at the steps of a run: at each in turn, or at one drawn at random.
+void at_steps(Trial& trial, FaultProxy& proxy, const std::function<Attempt()>& run) {
+  trial.change_source();
+  proxy.aim_at(0);
+  REQUIRE_THAT(run().outcome, Commits());
+  const int steps = proxy.steps();
+  REQUIRE(steps > 0);
+  CAPTURE(steps);
+  static std::mt19937 random(test_seed());
+  const int first = runs_long_form() ? 1 : 1 + static_cast<int>(random() % steps);
+  const int last = runs_long_form() ? steps : first;
+  for (int step = first; step <= last; ++step) strike_at(step, trial, proxy, run);
+  std::cout << "faults tried: " << last - first + 1 << "\n";
 }
 
 void break_connections(Harm harm, const Server& server, const std::string& load) {
@@ -60,8 +78,10 @@ void break_connections(Harm harm, const Server& server, const std::string& load)
     CAPTURE(proxy == &before_source);
     // The first run only counts the steps, and must not take a busy machine for a stall.
     bool has_counted = false;
-    at_steps(trial, *proxy,
-             [&] { return box.run(std::exchange(has_counted, true) ? harmed : task); });
+    at_steps(trial, *proxy, [&] {
+      const Outcome outcome = box.run(std::exchange(has_counted, true) ? harmed : task);
+      return Attempt{outcome, proxy->has_struck()};
+    });
   }
 }
 
@@ -88,13 +108,15 @@ TEST_CASE("a connection to MySQL freezes at a step of the protocol", "[faults][s
   freeze_connections(mysql());
 }
 
-Outcome run_until_struck(Sandbox& box, const Task& task, FaultProxy& proxy,
+// Calls `strike` while the proxy holds the run still, unless the run ends first.
+Attempt run_until_struck(Sandbox& box, const Task& task, FaultProxy& proxy,
                          const std::function<void(Call&)>& strike) {
   Call run = box.start(task);
   wait_until("the step", [&] { return proxy.has_struck() || run.has_ended(); });
-  if (!run.has_ended()) strike(run);
+  const bool is_held = !run.has_ended();
+  if (is_held) strike(run);
   proxy.resume();
-  return run.finish();
+  return {run.finish(), is_held};
 }
 
 void send_signal(int signal, const Server& server, const std::string& load) {
@@ -102,8 +124,15 @@ void send_signal(int signal, const Server& server, const std::string& load) {
   Trial trial(box, load);
   FaultProxy proxy(box.destination, Harm::suspend);
   at_steps(trial, proxy, [&] {
-    return run_until_struck(box, trial.task().with("destination.uri", proxy.uri()), proxy,
-                            [&](Call& run) { run.signal(signal); });
+    Attempt attempt = run_until_struck(box, trial.task().with("destination.uri", proxy.uri()),
+                                       proxy, [&](Call& run) { run.signal(signal); });
+    // A run that waits for no reply may exit before the signal comes.
+    if (signal == SIGKILL) attempt.was_struck = attempt.outcome.exit_status == -SIGKILL;
+    // SIGTERM lets a commit finish, and otherwise ends the run.
+    if (signal == SIGTERM && attempt.outcome["status"] != "success") {
+      CHECK_THAT(attempt.outcome, Exits(128 + SIGTERM));
+    }
+    return attempt;
   });
 }
 
@@ -147,6 +176,7 @@ TEST_CASE("a stall says what it was", "[faults]") {
   CHECK_THAT(
       box.run(trial.task().with("destination.uri", proxy.uri()).with("stall_timeout_seconds", "1")),
       Fails("connection_lost", {"stall_timeout_seconds"}));
+  CHECK(proxy.has_struck());
 }
 
 TEST_CASE("COMMIT or its reply is lost, and nothing is retried blindly", "[faults][commit]") {
@@ -198,9 +228,10 @@ TEST_CASE("the destination's server restarts, and the run tries again", "[faults
   Trial trial(box, load);
   trial.change_source();
   FaultProxy proxy(box.destination, Harm::suspend, sends_rows);
-  const Outcome outcome =
+  const auto [outcome, was_struck] =
       run_until_struck(box, trial.task().with("destination.uri", proxy.uri()).with("retries", "2"),
                        proxy, [&](Call&) { box.destination.restart_server(); });
+  REQUIRE(was_struck);
   CHECK(outcome["status"] == "success");
   CHECK_THAT(outcome, WarnsOnce("attempt 1"));
   trial.check_aftermath(outcome);
@@ -262,9 +293,10 @@ TEST_CASE("a held lock, or a second run, fails a run and changes nothing", "[fau
 
   trial.change_source();
   FaultProxy proxy(box.destination, Harm::suspend, sends_rows);
-  const Outcome first =
+  const auto [first, was_struck] =
       run_until_struck(box, trial.task().with("destination.uri", proxy.uri()), proxy,
                        [&](Call&) { CHECK_THAT(box.run(trial.task()), Fails("locked")); });
+  REQUIRE(was_struck);
   CHECK(first["status"] == "success");
   trial.check_aftermath(first);
 }

@@ -243,6 +243,26 @@ TEST_CASE("an Iceberg table of someone else's is written as it asks, or refused"
   }
 }
 
+TEST_CASE("an update wipes no value that another engine stored in Iceberg", "[iceberg]") {
+  PipelineBox box({postgres(), iceberg()});
+  const Lake& lake = box.lake();
+  box.create(kLakeItems);
+  box.source.insert("(1, 'a')");
+  lake.python("create('items', {'id': 'int', 'name': 'string', 'remark': 'string'}, ['id'])");
+  REQUIRE_THAT(box.catch_up(), Streams("snapshot 1"));
+  lake.python(
+      "table('items').overwrite(rows('items').from_pylist([{'id': 1, 'name': 'a', 'remark': "
+      "'ours'}], table('items').schema().as_arrow()))");
+
+  box.source.run("UPDATE items SET name = 'b'");
+  CHECK_THAT(box.catch_up(), Stops("unsupported_table", {"values in remark"}));
+  CHECK(box.mirrored("id, name, remark") == "1|a|ours");
+
+  lake.python("table('items').update_schema().delete_column('remark').commit()");
+  CHECK_THAT(box.catch_up(), Streams("updated 1"));
+  CHECK(box.mirrored("id, name") == "1|b");
+}
+
 TEST_CASE("a transaction larger than memory is one Iceberg snapshot", "[iceberg][memory]") {
   PipelineBox box({postgres(), iceberg()});
   box.create("id int PRIMARY KEY, version int, body text");

@@ -131,14 +131,14 @@ TEST_CASE("expressions add and mask columns, of a table or a query", "[expressio
   box.create("id int PRIMARY KEY, email varchar(40)",
              "id int PRIMARY KEY, email varchar(40), twice bigint");
   box.source.insert("(1, 'a'), (2, 'skip'), (3, 'b')");
-  const Task task = GENERATE(upsert().with("source.where", "email <> 'skip'"),
-                             upsert().query("SELECT * FROM items WHERE email <> 'skip'"))
-                        .with("source.expressions",
-                              R"~({EMAIL: "md5(email)", twice: "id * 2 -- of the source's"})~")
-                        .with("incremental_column", "twice");
+  const Task task =
+      GENERATE(upsert().with("source.where", "email <> 'skip'"),
+               upsert().query("SELECT * FROM items WHERE email <> 'skip'"))
+          .with("source.expressions",
+                R"~({EMAIL: "concat('*', upper(email))", twice: "id * 2 -- of the source's"})~")
+          .with("incremental_column", "twice");
   CHECK_THAT(box.run(task), Commits("read 2, inserted 2"));
-  CHECK(box.destination.rows() ==
-        "1|0cc175b9c0f1b6a831c399e269772661|2; 3|92eb5ffee6ae2fec3ad71c777531578f|6");
+  CHECK(box.destination.rows() == "1|*A|2; 3|*B|6");
   CHECK_THAT(box.run(task), Commits("read 1, unchanged 1"));
 
   // The source's key says nothing about the values that replace it.

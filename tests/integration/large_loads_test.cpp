@@ -72,6 +72,55 @@ TEST_CASE("a killed load resumes, though the source changed and rows share a wat
   CHECK(next["watermark/after"] == "9");
 }
 
+TEST_CASE("a resumed load takes in rows that committed late, behind its checkpoint", "[resume]") {
+  Sandbox box(EACH(engines()));
+  box.create("id int" + std::string(GENERATE("", " PRIMARY KEY")) + ", seen int",
+             "id int, seen int");
+  box.source.generate(10, "2 * n, 2 * n");
+  const Task task = incremental().with("incremental_column", "seen").with("commit_every_rows", "3");
+  Gate gate(box.destination, "NEW.id = 16");
+  kill_at(gate, box, task);
+  box.source.insert("(1, 1), (19, 19), (21, 21)");
+  CHECK_THAT(box.run(task), Commits("read 7, inserted 7"));
+  CHECK_THAT(box.run(task), Commits(""));
+  CHECK(box.destination.rows() == box.source.rows());
+}
+
+TEST_CASE("--full-reload reads every row, though a load is unfinished", "[resume]") {
+  Sandbox box(EACH(engines()));
+  box.create("id int PRIMARY KEY, name varchar(9)");
+  box.source.generate(10, "n, 'a'");
+  const Task task =
+      upsert().with("commit_every_rows", "3").with("incremental_column", GENERATE("", "id"));
+  Gate gate(box.destination, "NEW.id = 8");
+  kill_at(gate, box, task);
+  box.source.run("UPDATE items SET name = 'b'");
+  CHECK_THAT(box.rowlift({"run", box.file(task), "--full-reload"}),
+             Commits("read 10, inserted 4, updated 6"));
+}
+
+TEST_CASE("commit_every_rows runs a query as often for many commits as for few", "[resume]") {
+  Sandbox box(postgres());
+  box.create("id int, amount int", "id int PRIMARY KEY, amount bigint");
+  box.source.generate(400, "n % 200, n");
+  const auto scans_for = [&](const std::string& rows) {
+    const auto scans = [&] {
+      box.source.wait_until_alone();
+      return box.source.number("SELECT seq_scan FROM pg_stat_user_tables WHERE relname = 'items'");
+    };
+    const long before = scans();
+    CHECK_THAT(box.run(upsert()
+                           .query("SELECT id, sum(amount) AS amount FROM items GROUP BY id")
+                           .with("commit_every_rows", rows)),
+               Commits());
+    return scans() - before;
+  };
+  const long few = scans_for("100");
+  CHECK(few > 0);
+  CHECK(scans_for("5") == few);
+  CHECK(box.destination.count() == 200);
+}
+
 TEST_CASE("portions follow a composite key, and keep repeats and NULLs apart", "[resume]") {
   Sandbox box(EACH(routes()));
   box.create(

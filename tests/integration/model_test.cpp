@@ -1,4 +1,4 @@
-// Random changes and runs, against a model of the modes. --rng-seed N tries other sequences.
+// Random changes and runs, against a model of the modes.
 
 #include "harness/model.h"
 
@@ -6,6 +6,7 @@
 #include <random>
 
 #include "harness/sandbox.h"
+#include "harness/seed.h"
 
 namespace rowlift::test {
 namespace {
@@ -45,6 +46,10 @@ class RandomSource {
       if (row.name == kBadName && std::ranges::count(rows_, row.id, &ModelRow::id) > 1)
         row.name = "b";
     }
+    // A refresh that would reject every row fails, and has tests of its own.
+    const auto is_bad = [](const ModelRow& row) { return !row.id || row.name == kBadName; };
+    if (!rows_.empty() && std::ranges::all_of(rows_, is_bad))
+      rows_.push_back({8, "a", static_cast<int>(clock_)});
   }
 
   void store(Database& database) const {
@@ -85,8 +90,12 @@ Task task_for(const ModelRules& rules) {
                   .with("batch_size", "4");
   if (rules.mode == "full_refresh") task = task.with("clear_with", "delete");
   if (rules.mode == "incremental" && rules.keyed) task = task.with("primary_key_columns", "id");
-  if (rules.watermark)
-    task = task.with("incremental_column", "stamp").with("on_destination_reset", "continue");
+  // The model is of the plain boundary. The nightly test does the same for late rows.
+  if (rules.watermark) {
+    task = task.with("incremental_column", "stamp")
+               .with("on_destination_reset", "continue")
+               .with("on_late_row", "ignore");
+  }
   if (rules.lookback > 0) task = task.with("lookback_seconds", std::to_string(rules.lookback));
   return rules.expire_missing ? task.with("expire_missing", "true") : task;
 }
@@ -103,7 +112,7 @@ TEST_CASE("the destination and the counters always equal the model's", "[model]"
         "CREATE TABLE children (parent int, FOREIGN KEY (parent) REFERENCES items (id))");
   }
   const Task task = task_for(rules);
-  const auto seed = static_cast<unsigned>(Catch::rngSeed() * 1000 + variant * 20 +
+  const auto seed = static_cast<unsigned>(test_seed() * 1000 + variant * 20 +
                                           box.destination.server().name.size());
   RandomSource source(seed);
   Model model(rules);

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "harness/pipeline.h"
+#include "harness/seed.h"
 #include "harness/workload.h"
 
 namespace rowlift::test {
@@ -24,20 +25,25 @@ std::string first_difference(const Strings& found, const Strings& expected) {
 }
 
 // The first kills fall in the start-up and the snapshots, and the rest in the stream.
-void run_and_kill(const PipelineBox& box, int round, unsigned slowness, std::mt19937& random) {
+void run_and_kill(PipelineBox& box, int round, unsigned slowness, std::mt19937& random) {
   Following pipeline = box.follow();
   if (round >= 2) pipeline.wait_for_log({round < 10 ? ": copying" : ": following", ": following"});
+  if (round == kKills / 2) {
+    wait_until("a streamed change, however slow the machine is", [&] {
+      return box.in_sink("SELECT count(*) FROM log WHERE phase = 'stream'") != "0";
+    });
+  }
   const unsigned window = round < 2 ? 150 : round < 10 ? 40 : 260;
   std::this_thread::sleep_for(milliseconds(random() % (window * slowness)));
   const Outcome outcome = pipeline.stop(SIGKILL);
   CAPTURE(round, outcome.err);
   REQUIRE(outcome.exit_status == -SIGKILL);
+  REQUIRE((round < 10 || contains(outcome.err, ": following")));
 }
 
-// `--rng-seed N` gives another workload and other moments. `slowness` spreads the kills over the
-// longer steps of a sink.
+// `slowness` spreads the kills over the longer steps of a sink.
 void check_through_kills(PipelineBox& box, unsigned slowness) {
-  const unsigned seed = Catch::rngSeed();
+  const unsigned seed = test_seed();
   CAPTURE(seed);
   box.create("id int PRIMARY KEY, version int NOT NULL, body varchar(20)");
   box.source.generate(kRows, "n, 0, 'first'");
@@ -63,7 +69,8 @@ void check_through_kills(PipelineBox& box, unsigned slowness) {
     keeps_writing.set_value();
     writer.get();
   }
-  REQUIRE_THAT(box.catch_up(), Streams());
+  const Outcome last = box.catch_up();
+  REQUIRE_THAT(last, Streams());
 
   for (const std::string table : {"items", "notes"}) {
     CAPTURE(table);
@@ -79,7 +86,10 @@ void check_through_kills(PipelineBox& box, unsigned slowness) {
                  "; ");
   };
   const Strings streamed = phase("stream", "pos");
-  REQUIRE(!streamed.empty());
+  size_t streamed_last = 0;
+  for (const std::string counter : {"rows_inserted", "rows_updated", "rows_deleted"})
+    streamed_last += std::stoul(last["tables/0/" + counter]);
+  REQUIRE(streamed_last < streamed.size());  // The rest are of runs that were killed.
   REQUIRE(streamed.size() <= workload.changes());
   const size_t first = workload.changes() - streamed.size();
   CHECK(first_difference(streamed, workload.changes_from(first)) == "");

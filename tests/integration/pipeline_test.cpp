@@ -70,14 +70,15 @@ TEST_CASE("a pipeline connects again when either side drops it", "[pipeline]") {
   pipeline.wait_for_log();
   int id = 0;
   for (Database* side : {&box.source, &box.sink_database()}) {
-    side->run(
-        "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'rowlift' "
-        "AND datname = current_database()");
+    REQUIRE(side->number("SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity WHERE "
+                         "application_name = 'rowlift' AND datname = current_database()") > 0);
     box.source.insert("(" + std::to_string(++id) + ", 'a')");
     wait_until("the row to land", [&] { return box.logged("id").ends_with(std::to_string(id)); });
   }
 
-  CHECK_THAT(pipeline.stop(SIGTERM), Streams("inserted 2"));
+  const Outcome outcome = pipeline.stop(SIGTERM);
+  CHECK_THAT(outcome, Streams("inserted 2"));
+  CHECK(contains(outcome.err, "connecting again"));
   CHECK(box.logged("id") == "1; 2");
 }
 
@@ -253,7 +254,7 @@ TEST_CASE("plan shows a pipeline and writes nothing", "[pipeline]") {
   PipelineBox box({EACH(engines()), postgres()});
   box.create("id int, name varchar(20)");
   CHECK_THAT(box.rowlift({"plan", box.file()}), Exits(1, {"primaryKey"}));
-  box.tables = mirror("items", "items", "primaryKey: id");
+  box.tables = mirror("items", "items", "primaryKey: id, primaryKeyIsUnique: true");
 
   CHECK_THAT(box.rowlift({"plan", box.file()}), Exits(0, {"upsert by (id)", "CREATE TABLE"}));
   CHECK(box.sink_database().tables() == "");

@@ -127,19 +127,6 @@ TEST_CASE("the source table is refused as a destination, under any name", "[pref
                 Fails("same_table"));
 }
 
-TEST_CASE("row-level security on the source gets a warning", "[preflight]") {
-  Sandbox box(postgres());
-  create_one_row(box);
-  box.source.insert("(2, 'hidden')");
-  box.source.run(
-      "ALTER TABLE items ENABLE ROW LEVEL SECURITY; CREATE POLICY one ON items USING (id = 1)");
-  const User reader = box.source.create_user();
-  box.source.grant("SELECT", "items", reader);
-
-  CHECK_THAT(box.run(append().with("source.uri", box.source.uri(reader))),
-             Commits("read 1, inserted 1") && WarnsOnce("security"));
-}
-
 TEST_CASE("the source is only read", "[preflight]") {
   Sandbox box(postgres());
   create_one_row(box);

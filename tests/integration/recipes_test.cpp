@@ -55,9 +55,24 @@ TEST_CASE("every recipe of the manual runs", "[examples][recipes]") {
     CHECK(rows("revenue FROM " + table) == "12.00; 36.50; 39.90");
   CHECK(rows("tenant, sum(total) FROM invoices GROUP BY 1") ==
         "acme|30.00; bolt|30.00; crux|40.00");
-  CHECK(rows("email = md5('ada@example.com'), customers FROM masked_customers, loads") ==
-        "f|2; t|2");
+  CHECK(rows("email = encode(sha256('ada@example.com'), 'hex'), customers FROM "
+             "masked_customers, loads") == "f|2; t|2");
   CHECK(rows("row_effective_dt::date FROM customer_versions") == "2024-01-10; 2024-01-20");
+}
+
+TEST_CASE("the daily revenue follows an order that moves or goes", "[examples][recipes]") {
+  Sandbox box({EACH(engines(Family::mysql)), postgres()});
+  prepare_recipes(box);
+  box.destination.run(box.rowlift({"ddl", "placed_watermark.yaml"}).out);
+  const auto revenue_after = [&](const std::string& change) {
+    box.source.run(change);
+    CHECK_THAT(box.rowlift({"run", "placed_watermark.yaml"}), Commits());
+    return box.destination.run("SELECT ordered_on, revenue FROM daily_revenue ORDER BY 1");
+  };
+  CHECK(revenue_after("DO 0") == "2024-01-30|39.90; 2024-01-31|36.50; 2024-02-01|12.00");
+  CHECK(revenue_after("UPDATE orders SET ordered_on = '2024-01-31', updated_at = '2024-02-02' "
+                      "WHERE id = 1") == "2024-01-31|76.40; 2024-02-01|12.00");
+  CHECK(revenue_after("DELETE FROM orders WHERE id = 2") == "2024-01-31|39.90; 2024-02-01|12.00");
 }
 
 TEST_CASE("the commands of the Kubernetes examples run", "[examples][recipes]") {

@@ -25,13 +25,14 @@ TEST_CASE("state shows, sets and resets the watermark", "[state]") {
   CHECK_FALSE(contains(shown.printed(), box.source.server().password));
 
   CHECK_THAT(box.rowlift({"state", "set", box.file(incremental()), "1"}), Exits(0));
-  CHECK_THAT(box.run(incremental()), Commits("read 1, inserted 1"));
+  CHECK_THAT(box.run(incremental()), Commits("read 1, unchanged 1"));
 
   CHECK(box.rowlift({"state", "set", box.file(incremental()), "1 OR 1 = 1"}).exit_status > 0);
   CHECK(box.state("show", incremental())["watermark"] == "2");
 
   CHECK_THAT(box.state("reset", incremental()), Exits(0));
   CHECK(box.state("show", incremental())["watermark"] == "null");
+  box.destination.run("DELETE FROM items");
   CHECK_THAT(box.run(incremental()), Commits("read 2, inserted 2"));
 }
 
@@ -82,11 +83,10 @@ TEST_CASE("the task's name and the destination table name the watermark", "[stat
   load_once(box);
   box.destination.run("CREATE TABLE copies (id int, version int)");
 
-  for (const Task& other :
-       {incremental().with("name", "second"), incremental().with("name", "TASK"),
-        incremental().with("destination.table", "copies")}) {
-    CHECK_THAT(box.run(other), Commits("read 2, inserted 2"));
-  }
+  for (const char* name : {"second", "TASK"})
+    CHECK(box.state("show", incremental().with("name", name))["watermark"] == "null");
+  CHECK_THAT(box.run(incremental().with("destination.table", "copies")),
+             Commits("read 2, inserted 2"));
   const std::string qualified = box.destination.schema() + ".items";
   CHECK_THAT(box.run(incremental().with("destination.table", qualified)), Commits(""));
 }

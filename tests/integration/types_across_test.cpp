@@ -154,7 +154,11 @@ TEST_CASE("JSON numbers and repeated keys do not change in silence", "[types]") 
   } else {
     check_rounded(box,
                   {{"jsonb", "json", "'[12345678901234567890123]'", "[1.2345678901234568e22]"}});
-    check_refused(box, {same("json", R"('{"a":1,"a":2}')")});
+    check_refused(box, {same("json", R"('{"a":1,"a":2}')"),
+                        {"jsonb", "json", "'[12345678901234567890123]'; '[0.1234567890123456789]'"},
+                        {"numeric[]", "json", "'{12345678901234567890123}'"}});
+    check_exact(box, {{"jsonb", "json", "'[18446744073709551615, 0.500000000000000000000]'",
+                       "[18446744073709551615, 0.5]"}});
   }
 }
 

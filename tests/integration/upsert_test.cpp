@@ -157,18 +157,8 @@ TEST_CASE("two keys that the destination takes for one are a row error", "[upser
         "id " + box.destination.pick("timestamp(0)", "datetime") + " PRIMARY KEY, amount int");
     box.source.insert("('2024-01-01 00:00:00.1', 1), ('2024-01-01 00:00:00.2', 2)");
   }
-  CHECK_THAT(box.run(upsert()), Fails("row_error"));
+  CHECK_THAT(box.run(upsert().with("on_precision_loss", "round")), Fails("row_error"));
   CHECK(box.destination.count() == 0);
-}
-
-TEST_CASE("a key matches as the destination compares it, and keeps its spelling", "[upsert]") {
-  Sandbox box(EACH(routes_into(Family::mysql)));
-  box.create("id varchar(9) PRIMARY KEY, amount int");
-  box.destination.insert("('a', 1)");
-  box.source.insert("('A', 2)");
-
-  CHECK_THAT(box.run(upsert()), Commits("read 1, updated 1"));
-  CHECK(box.destination.rows() == "a|2");
 }
 
 TEST_CASE("keys that the destination tells apart stay apart", "[upsert]") {

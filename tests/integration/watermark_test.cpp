@@ -1,3 +1,4 @@
+#include "harness/gate.h"
 #include "harness/sandbox.h"
 
 namespace rowlift::test {
@@ -7,11 +8,11 @@ const char* const kStampedColumns = "id int PRIMARY KEY, stamp $datetime";
 
 Task by_stamp(const Task& task) { return task.with("incremental_column", "stamp"); }
 
-TEST_CASE("incremental reads strictly after the watermark", "[watermark]") {
+TEST_CASE("the plain boundary of incremental lies strictly after the watermark", "[watermark]") {
   Sandbox box(EACH(routes()));
   box.create(kStampedColumns);
   box.source.insert("(1, '2024-01-01 00:00:00.123456'), (2, '2024-01-01 00:00:00')");
-  const Task task = by_stamp(incremental());
+  const Task task = by_stamp(incremental()).with("on_late_row", "ignore");
 
   const Outcome first = box.run(task);
   CHECK_THAT(first, Commits("read 2, inserted 2"));
@@ -47,7 +48,7 @@ TEST_CASE("a look-back lands a row that committed late", "[watermark]") {
   Sandbox box(EACH(routes()));
   box.create(kStampedColumns);
   box.source.insert("(1, '2024-01-01 12:00:00')");
-  const Task task = by_stamp(upsert());
+  const Task task = by_stamp(upsert()).with("on_late_row", "ignore");
   CHECK_THAT(box.run(task), Commits("read 1, inserted 1"));
 
   box.source.insert("(2, '2024-01-01 11:55:00'), (3, '2024-01-01 11:54:59.999999')");
@@ -132,6 +133,59 @@ TEST_CASE("the watermark applies on top of a filter or a query", "[watermark]") 
   CHECK(box.destination.rows() == "1; 2; 3");
 }
 
+TEST_CASE("a first run reads every row of a query that computes with its watermark",
+          "[watermark]") {
+  Sandbox box(EACH(engines()));
+  box.create("id bigint PRIMARY KEY, stamp $datetime");
+  box.source.insert("(-5, '1900-01-01'), (2, '2024-01-01')");
+  const std::string hour_before =
+      box.source.pick(":watermark::timestamp - interval '1 hour'", ":watermark - INTERVAL 1 HOUR");
+  CHECK_THAT(box.run(by_stamp(upsert()).query("SELECT * FROM items WHERE stamp >= " + hour_before)),
+             Commits("read 2, inserted 2"));
+  const std::string ten_before = box.source.pick(":watermark::bigint - 10", ":watermark - 10");
+  CHECK_THAT(box.run(upsert()
+                         .with("name", "by_id")
+                         .with("incremental_column", "id")
+                         .query("SELECT * FROM items WHERE id >= " + ten_before)),
+             Commits("read 2, unchanged 2"));
+}
+
+// Each row comes to meet the condition while the first run is held in its read.
+TEST_CASE("a condition on the clock loses no row and doubles none", "[watermark]") {
+  Sandbox box(EACH(engines(Family::mysql)));
+  box.create("id int PRIMARY KEY, code varchar(9), stamp $datetime",
+             "id int, code varchar(9), stamp $datetime");
+  Task task = incremental()
+                  .with("incremental_column", "code")
+                  .with("source.where", "stamp < UTC_TIMESTAMP(6)");
+  if (GENERATE(false, true)) task = task.with("commit_every_rows", "1");
+  Gate gate(box.destination, "NEW.id = 1");
+  box.source.insert("(1, 'a', '2024-01-01'), (2, 'b', UTC_TIMESTAMP(6) + INTERVAL 1 SECOND)");
+  Call run = box.start(task);
+  gate.wait_for(run);
+  while (box.source.count("stamp < UTC_TIMESTAMP(6)") < 2) box.source.run("DO SLEEP(0.05)");
+  gate.open();
+  CHECK_THAT(run.finish(), Commits());
+  CHECK_THAT(box.run(task), Commits());
+  CHECK(box.destination.rows("id") == "1; 2");
+}
+
+TEST_CASE("a source with no snapshot gives each row once", "[watermark]") {
+  Sandbox box(EACH(engines(Family::mysql)));
+  box.source.create("id int PRIMARY KEY", "ENGINE=MyISAM");
+  box.destination.create("id int");
+  box.source.insert("(1), (3), (5)");
+  const Task task = incremental().with("commit_every_rows", "1");
+  Gate gate(box.destination, "NEW.id = 1");
+  Call run = box.start(task);
+  gate.wait_for(run);
+  box.source.insert("(0), (4), (6)");
+  gate.open();
+  CHECK_THAT(run.finish(), Commits());
+  CHECK_THAT(box.run(task), Commits());
+  CHECK(box.destination.rows() == box.source.rows());
+}
+
 TEST_CASE("a failed run leaves the watermark, and a rejected row moves it", "[watermark][skip]") {
   Sandbox box(EACH(routes()));
   box.create("id int, name varchar(20)", "id int, name varchar(3)");
@@ -147,7 +201,7 @@ TEST_CASE("a failed run leaves the watermark, and a rejected row moves it", "[wa
   CHECK(skipped["watermark/after"] == "3");
 }
 
-TEST_CASE("a column that makes a poor watermark gets a warning", "[watermark]") {
+TEST_CASE("a column that makes a poor plain boundary gets a warning", "[watermark]") {
   Sandbox box(EACH(engines()));
   std::string subject;
   SECTION("for its NULLs") {
@@ -163,9 +217,10 @@ TEST_CASE("a column that makes a poor watermark gets a warning", "[watermark]") 
   SECTION("for holding dates or whole seconds") {
     box.create("id int, stamp " + std::string(GENERATE("date", "timestamp(0)")));
     box.source.insert("(1, '2024-01-01')");
-    subject = "upsert";
+    subject = "own value";
   }
-  CHECK_THAT(box.run(by_stamp(incremental())), Commits() && WarnsOnce(subject));
+  CHECK_THAT(box.run(by_stamp(incremental()).with("on_late_row", "ignore")),
+             Commits() && WarnsOnce(subject));
   CHECK(box.destination.count() == box.source.count());
 }
 

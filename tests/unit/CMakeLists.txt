@@ -1,11 +1,12 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX /unit/kafka/)
+list(FILTER sources EXCLUDE REGEX /unit/connectors/kafka/)
 add_executable(unit_tests ${sources})
-target_link_libraries(unit_tests PRIVATE test_main fuzz_targets rowlift_verify rowlift_load
+target_link_libraries(unit_tests PRIVATE test_main fuzz_targets rowlift_verify rowlift_task
   rowlift_mysql rowlift_postgres rowlift_sql PkgConfig::libpq PkgConfig::mysqlclient)
-target_link_libraries(unit_tests PRIVATE rowlift_clickhouse rowlift_iceberg rowlift_binlog ZLIB::ZLIB)
+target_link_libraries(unit_tests PRIVATE rowlift_clickhouse rowlift_iceberg ZLIB::ZLIB)
 if(ROWLIFT_KAFKA)
-  target_sources(unit_tests PRIVATE kafka/decoder_test.cpp kafka/shortcuts_test.cpp)
+  file(GLOB kafka_sources CONFIGURE_DEPENDS connectors/kafka/*.cpp)
+  target_sources(unit_tests PRIVATE ${kafka_sources})
   target_link_libraries(unit_tests PRIVATE rowlift_kafka)
 endif()
 target_precompile_headers(unit_tests PRIVATE <catch2/catch.hpp>)

@@ -32,7 +32,7 @@ void check_arrival(Sandbox& box, const Conversion& conversion, long warnings) {
     inserts += insert_value(i + 1, "payload", literals[i]);
   box.source.run(inserts);
 
-  const Outcome outcome = box.run(append());
+  const Outcome outcome = box.run(append().with("on_precision_loss", warnings > 0 ? "round" : ""));
   CHECK_THAT(outcome, Commits());
   if (outcome.exit_status != 0) return;
   const std::string select =
@@ -98,13 +98,15 @@ void check_stable(Sandbox& box, const Conversions& conversions) {
   const std::string rows = std::to_string(table.rows);
   const Commits inserts_all("read " + rows + ", inserted " + rows);
   const Commits changes_nothing("read " + rows + ", unchanged " + rows);
+  const auto rounding = [](const Task& task) { return task.with("on_precision_loss", "round"); };
 
-  CHECK_THAT(box.run(append()), inserts_all);
-  CHECK_THAT(box.run(upsert()), changes_nothing);
-  CHECK_THAT(box.verify(upsert()), Exits(0));
+  CHECK_THAT(box.run(rounding(append())), inserts_all);
+  CHECK_THAT(box.run(rounding(upsert())), changes_nothing);
+  CHECK_THAT(box.verify(rounding(upsert())), Exits(0));
 
   box.destination.create("id int" + table.destination_columns);
-  const Task versions = history().with("tracked_columns", "[" + join(table.names, ", ") + "]");
+  const Task versions =
+      rounding(history()).with("tracked_columns", "[" + join(table.names, ", ") + "]");
   CHECK_THAT(box.run(versions), inserts_all);
   CHECK_THAT(box.run(versions), changes_nothing);
 }

@@ -9,7 +9,7 @@ namespace {
 Session& admin_of(const Server& server) {
   static std::map<std::string, Session> sessions;
   const std::string database = server.is_postgres() ? "postgres" : "mysql";
-  return sessions.try_emplace(server.name, server, database).first->second;
+  return sessions.try_emplace(server.port, server, database).first->second;
 }
 
 // The numbers from 1 to `count` as `n`, without the recursion whose depth MySQL limits.
@@ -99,7 +99,7 @@ std::string Database::columns(const std::string& table) {
 }
 
 void Database::restart_server() {
-  Process script({ROWLIFT_SOURCE "/scripts/servers", "restart", server().name});
+  Process script({ROWLIFT_SOURCE "/scripts/servers", "restart", server().port});
   if (script.wait().status != 0) throw std::runtime_error(script.take_errors());
   admin_of(server()).reconnect();
   reconnect();

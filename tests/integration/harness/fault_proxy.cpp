@@ -12,6 +12,16 @@
 #include <utility>
 
 namespace rowlift::test {
+namespace {
+
+// PostgreSQL's Terminate or MySQL's COM_QUIT. The client waits for no answer, so no harm to one
+// would be felt.
+bool is_goodbye(std::string_view request) {
+  using namespace std::string_view_literals;
+  return request == "X\0\0\0\4"sv || request == "\1\0\0\0\1"sv;
+}
+
+}  // namespace
 
 struct FaultProxy::Link {
   Link(int listener, int server_port)
@@ -89,8 +99,10 @@ void FaultProxy::pass(Link& link, bool is_reply, const std::stop_token& stop) {
   link.closed = size <= 0;
   if (link.closed || link.frozen) return;
   // MySQL does not answer the closing of a statement, so COMMIT may follow without a turn.
-  const bool commits = !is_reply && Step{false, std::string_view(bytes.data(), size)}.is_commit();
-  if (std::exchange(link.is_replying, is_reply) != is_reply || commits) {
+  const std::string_view sent(bytes.data(), size);
+  const bool commits = !is_reply && Step{false, sent}.is_commit();
+  const bool is_turn = std::exchange(link.is_replying, is_reply) != is_reply;
+  if (commits || (is_turn && (is_reply || !is_goodbye(sent)))) {
     if (!is_reply) link.request.assign(bytes.data(), size);
     const bool is_chosen = ++steps_ == aim_ || (strikes_ && strikes_({is_reply, link.request}));
     if (is_chosen && !has_struck_.exchange(true)) {

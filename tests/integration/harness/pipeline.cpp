@@ -1,6 +1,7 @@
 #include "harness/pipeline.h"
 
 #include <algorithm>
+#include <csignal>
 #include <iostream>
 
 namespace rowlift::test {
@@ -22,6 +23,20 @@ std::vector<Route> pipeline_routes() {
 
 std::vector<Route> some_pipeline_routes() {
   return {{postgres(), mariadb()}, {mariadb(), clickhouse()}, {mysql(), postgres()}};
+}
+
+Strings commit_points(const Server& sink) {
+  if (sink.name == "clickhouse") return {"announced", "table_delivered", "positions_saved"};
+  if (sink.name == "iceberg") return {"files_written", "table_delivered"};
+  return {"positions_saved"};
+}
+
+void die_at(const Workspace& workspace, const std::string& file, const std::string& point) {
+  const Outcome outcome =
+      workspace.shell("ROWLIFT_DIE_AT=" + point +
+                      " exec rowlift_with_failure_points run --until-caught-up " + file);
+  CAPTURE(point, outcome);
+  REQUIRE(outcome.exit_status == -SIGKILL);
 }
 
 std::string mirror(const std::string& source, const std::string& target, const std::string& more) {

@@ -16,6 +16,11 @@ std::vector<Route> pipeline_routes();
 // The fewest routes that take in every source, and every sink but Iceberg.
 std::vector<Route> some_pipeline_routes();
 
+// The failure points inside a commit to this sink.
+Strings commit_points(const Server& sink);
+// Runs a pipeline until it kills itself at the point, and fails the test if it never gets there.
+void die_at(const Workspace& workspace, const std::string& file, const std::string& point);
+
 // Entries of `tables`. `more` holds further keys, as in "onDelete: skip".
 std::string mirror(const std::string& source = "items", const std::string& target = "items",
                    const std::string& more = "");
@@ -32,6 +37,7 @@ class Following {
   // Until its log has one of these, or it has ended.
   void wait_for_log(const Strings& phrases = {": following"});
   void signal(int number) const { call_.signal(number); }
+  bool has_ended() { return call_.has_ended(); }
   Outcome stop(int signal);
   Outcome finish();
 

@@ -19,7 +19,7 @@ std::vector<Route> distinct(const std::vector<Route>& routes) {
   std::vector<Route> kept;
   for (const Route& route : routes) {
     const auto same = [&](const Route& other) {
-      return other.from.name == route.from.name && other.to.name == route.to.name;
+      return other.from.port == route.from.port && other.to.port == route.to.port;
     };
     if (std::none_of(kept.begin(), kept.end(), same)) kept.push_back(route);
   }
@@ -35,7 +35,8 @@ std::string setting(const std::string& name) {
 }
 
 const Server& server_named(const std::string& name) {
-  if (name.starts_with("mysql") && without_mysql()) return server_named("mariadb");
+  if ((name == "mysql" || name == "mysql_infile") && without_mysql())
+    return server_named("mariadb");
   static std::map<std::string, Server> servers;
   if (!servers.contains(name)) {
     std::string variable = "ROWLIFT_TEST_" + name;
@@ -43,7 +44,9 @@ const Server& server_named(const std::string& name) {
     // scheme://user:password@127.0.0.1:port
     const Strings parts =
         split(replace_all(replace_all(setting(variable), "://", ":"), "@127.0.0.1", ""), ":");
-    servers[name] = {name, parts.at(0), parts.at(1), parts.at(2), parts.at(3)};
+    // Every release of PostgreSQL goes by one name, and the port tells them apart.
+    servers[name] = {name == "postgres_18" ? "postgres" : name, parts.at(0), parts.at(1),
+                     parts.at(2), parts.at(3)};
   }
   return servers[name];
 }

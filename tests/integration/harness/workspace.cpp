@@ -44,7 +44,8 @@ void Workspace::set_variable(const std::string& name, const std::string& value) 
 }
 
 Outcome Workspace::shell(const std::string& script) const {
-  const std::string path = R"(PATH="${0%/*}:$PATH"; )";
+  const std::string path =
+      R"(PATH="${ROWLIFT_TEST_PROGRAM:+${ROWLIFT_TEST_PROGRAM%/*}:}${0%/*}:$PATH"; )";
   return Call({"bash", "-euc", path + script, ROWLIFT_PROGRAM}, variables_, folder_).finish();
 }
 

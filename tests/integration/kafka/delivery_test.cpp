@@ -3,6 +3,7 @@
 #include <future>
 #include <random>
 
+#include "harness/seed.h"
 #include "kafka/broker.h"
 
 namespace rowlift::test {
@@ -98,9 +99,8 @@ std::chrono::nanoseconds time_to_next_commit(const TopicBox& box) {
   return std::chrono::steady_clock::now() - started;
 }
 
-// `--rng-seed N` gives another workload and other moments.
 void kill_thirty_times(TopicBox& box) {
-  const unsigned seed = Catch::rngSeed();
+  const unsigned seed = test_seed();
   CAPTURE(seed);
   Topic notes(EventWriter::kPartitions);
   box.source_keys = kKeyed;
@@ -127,6 +127,7 @@ void kill_thirty_times(TopicBox& box) {
       const Outcome outcome = pipeline.stop(SIGKILL);
       CAPTURE(round, outcome.err);
       REQUIRE(outcome.exit_status == -SIGKILL);
+      REQUIRE((round < 4 || contains(outcome.err, ": following")));
     }
     keeps_writing.set_value();
     writing.get();

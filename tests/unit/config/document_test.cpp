@@ -24,13 +24,13 @@ TEST_CASE_METHOD(TaskFolder, "a file saved on Windows means the same") {
   const std::string narrow =
       "load_mode: append\r\nzero_dates: null\r\ndestination: {uri: 'mysql://db/x', table: t}\r\n"
       "source:\r\n  uri: mysql://db/x\r\n  query: |\r\n    SELECT\r\n    'é€😀'\r\n";
-  for (const std::string& bytes :
-       {narrow, "\xEF\xBB\xBF" + narrow, "# caf\xE9\r\n" + narrow, utf16(u"\uFEFF" + text, false),
-        utf16(u"\uFEFF" + text, true), utf16(text, false)}) {
+  for (const std::string& bytes : {narrow, "\xEF\xBB\xBF" + narrow, "# caf\xE9\r\n" + narrow,
+                                   utf16(u"\uFEFF" + text, false), utf16(u"\uFEFF" + text, true)}) {
     const TaskSpec loaded = spec(bytes);
-    CHECK(loaded.selection.query == "SELECT\n'é€😀'");
-    CHECK(loaded.zero_dates_to_null);
+    CHECK(loaded.source.selection.query == "SELECT\n'é€😀'");
+    CHECK(loaded.errors.zero_dates_to_null);
   }
+  CHECK_THAT(only_problem(utf16(text, false)), Contains("UTF-16 with a byte-order mark"));
   CHECK_THAT(only_problem(utf16(u"\uFEFFname: \xD800 x", false)), Contains("not valid UTF-16"));
 }
 
@@ -41,8 +41,8 @@ source: &shop {uri: "mysql://db/shop", table: orders}
 destination: {table: copy, <<: *shop}
 ---
 )");
-  CHECK(loaded.destination.uri == "mysql://db/shop");
-  CHECK(loaded.destination_table.name == "copy");
+  CHECK(loaded.destination.endpoint.uri == "mysql://db/shop");
+  CHECK(loaded.destination.table.name == "copy");
 }
 
 TEST_CASE_METHOD(TaskFolder, "a file that cannot be a task is one problem") {

@@ -34,7 +34,8 @@ TEST_CASE_METHOD(TaskFolder, "the password leaves the URI") {
   };
   for (const Case& each : cases) {
     CAPTURE(each.written);
-    const Endpoint source = spec(task("load_mode: append", "table: t", each.written)).source;
+    const Endpoint source =
+        spec(task("load_mode: append", "table: t", each.written)).source.endpoint;
     CHECK(source.uri == each.uri);
     CHECK(source.password == each.password);
   }
@@ -43,9 +44,9 @@ TEST_CASE_METHOD(TaskFolder, "the password leaves the URI") {
 TEST_CASE_METHOD(TaskFolder, "a password beside the URI is literal, and wins") {
   const auto password = [&](const std::string& line) {
     const std::string yaml = task("load_mode: append", "table: t\n  " + line, "mysql://u:old@db/x");
-    return spec(yaml).source.password;
+    return spec(yaml).source.endpoint.password;
   };
-  write("secret", " a%40b \r\n");
+  write("secret", " a%40b \r\n  \r\n");
   CHECK(password("password: ' a%40b '") == " a%40b ");
   CHECK(password("password: 007") == "007");
   CHECK(password("password_file: secret") == " a%40b ");

@@ -28,6 +28,20 @@ name: again)",
   CHECK(load(yaml).name == "orders");
 }
 
+TEST_CASE_METHOD(TaskFolder, "a misspelt mode makes no other key look unused") {
+  CHECK_THAT(only_problem(task("load_mode: UPSERT\nprimary_key_columns: id\ndelete_missing: true\n"
+                               "max_deleted_percent: 40")),
+             Catch::Contains("did you mean 'upsert'"));
+}
+
+TEST_CASE_METHOD(TaskFolder, "a non-breaking space in SQL is named, unless it is text") {
+  write("pasted.sql", "SELECT id,\n  total AS\u00A0sum FROM orders");
+  CHECK_THAT(only_problem(task("load_mode: append", "query_file: pasted.sql")),
+             Catch::Contains("non-breaking space on line 2"));
+  write("meant.sql", "SELECT 'a\u00A0b' AS \"c\u00A0d\", $$\u00A0$$ AS e -- \u00A0");
+  CHECK(problems(task("load_mode: append", "query_file: meant.sql")).empty());
+}
+
 TEST_CASE_METHOD(TaskFolder, "one slip among the top-level keys is one problem") {
   const std::string append = "load_mode: append\n";
   const std::string history =
@@ -44,8 +58,7 @@ TEST_CASE_METHOD(TaskFolder, "one slip among the top-level keys is one problem")
       {"load_mode: upsert\nprimary_key_columns: a\nlookback_seconds: 5",
        "without incremental_column"},
       {"load_mode: incremental", "incremental_column is missing"},
-      {"load_mode: incremental\nincremental_column: a\nlookback_seconds: 5",
-       "set load_mode to upsert"},
+      {"load_mode: append\nlookback_seconds: 5", "set load_mode to upsert"},
       {"load_mode: full_refresh\nclear_with: truncate", "cannot be truncate on mysql"},
       {append + "primary_key_columns: id", "not used with load_mode: append"},
       {append + "max_failed_rows: 1", "not used with on_row_error: fail"},

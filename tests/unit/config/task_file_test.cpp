@@ -14,17 +14,18 @@ TEST_CASE_METHOD(TaskFolder, "the shortest task takes every default") {
   CHECK(loaded.name == "nightly");
   CHECK(loaded.task_type == TaskType::table_copy);
   CHECK(loaded.load_mode == LoadMode::append);
-  CHECK(loaded.source.uri == "postgres://etl@db/shop");
-  CHECK(loaded.destination.scheme == "mysql");
-  CHECK(loaded.selection.table == TableName{"", "orders"});
-  CHECK(loaded.destination_table == TableName{"", "copy"});
-  CHECK(loaded.state_table == TableName{"", "_rowlift_state"});
-  CHECK(loaded.source_timezone.is_utc());
-  CHECK(loaded.lock_timeout_seconds == 60);
-  CHECK(loaded.parallel == 1);
-  CHECK(loaded.sync_sequences);
-  CHECK_FALSE((loaded.skip_bad_rows || loaded.ignore_drift || loaded.zero_dates_to_null ||
-               loaded.in_database || loaded.batch_size || loaded.rejects_file));
+  CHECK(loaded.source.endpoint.uri == "postgres://etl@db/shop");
+  CHECK(loaded.destination.endpoint.scheme == "mysql");
+  CHECK(loaded.source.selection.table == TableName{"", "orders"});
+  CHECK(loaded.destination.table == TableName{"", "copy"});
+  CHECK(loaded.destination.state_table == TableName{"", "_rowlift_state"});
+  CHECK(loaded.source.timezone.is_utc());
+  CHECK(loaded.limits.lock_timeout_seconds == 60);
+  CHECK(loaded.source.parallel == 1);
+  CHECK(loaded.destination.sync_sequences);
+  CHECK_FALSE((loaded.errors.skip_bad_rows || loaded.errors.ignore_drift ||
+               loaded.errors.zero_dates_to_null || loaded.destination.in_database ||
+               loaded.limits.batch_size || loaded.errors.rejects_file));
 }
 
 TEST_CASE_METHOD(TaskFolder, "every key of an upsert reaches the specification") {
@@ -52,23 +53,24 @@ state_table: etl.state)",
   parallel: 4)"));
   CHECK(loaded.name == "orders");
   CHECK(loaded.primary_key_columns == Names{"id"});
-  CHECK(loaded.incremental_column == "updated_at");
-  CHECK(loaded.lookback_seconds == 300);
-  CHECK(loaded.column_map.at("itemId") == "item_id");
-  CHECK((loaded.skip_bad_rows && loaded.ignore_drift && loaded.zero_dates_to_null));
-  CHECK(loaded.max_failed_rows == 0);
-  CHECK(loaded.rejects_file == folder / "out/{run_id}.jsonl");
-  CHECK(loaded.on_destination_reset == OnDestinationReset::resume);
-  CHECK(loaded.min_rows == 1000);
-  CHECK_FALSE(loaded.sync_sequences);
-  CHECK(loaded.lock_timeout_seconds == 5);
-  CHECK(loaded.batch_size == 100);
-  CHECK(loaded.state_table == TableName{"etl", "state"});
-  CHECK(loaded.selection.table == TableName{"", "Order Items"});
-  CHECK(loaded.selection.columns == Names{"id", "itemId", "a\"b"});
-  CHECK(loaded.selection.where == "id > 5");
-  CHECK(loaded.source_timezone.name() == "Europe/Paris");
-  CHECK(loaded.parallel == 4);
+  CHECK(loaded.watermark.column == "updated_at");
+  CHECK(loaded.watermark.lookback_seconds == 300);
+  CHECK(loaded.destination.column_map.at("itemId") == "item_id");
+  CHECK((loaded.errors.skip_bad_rows && loaded.errors.ignore_drift &&
+         loaded.errors.zero_dates_to_null));
+  CHECK(loaded.errors.max_failed_rows == 0);
+  CHECK(loaded.errors.rejects_file == folder / "out/{run_id}.jsonl");
+  CHECK(loaded.watermark.on_destination_reset == OnDestinationReset::resume);
+  CHECK(loaded.limits.min_rows == 1000);
+  CHECK_FALSE(loaded.destination.sync_sequences);
+  CHECK(loaded.limits.lock_timeout_seconds == 5);
+  CHECK(loaded.limits.batch_size == 100);
+  CHECK(loaded.destination.state_table == TableName{"etl", "state"});
+  CHECK(loaded.source.selection.table == TableName{"", "Order Items"});
+  CHECK(loaded.source.selection.columns == Names{"id", "itemId", "a\"b"});
+  CHECK(loaded.source.selection.where == "id > 5");
+  CHECK(loaded.source.timezone.name() == "Europe/Paris");
+  CHECK(loaded.source.parallel == 4);
 }
 
 TEST_CASE_METHOD(TaskFolder, "a history table has its own columns or the user's") {
@@ -100,10 +102,10 @@ clear_with: delete
 source: {uri: "postgres://etl:pw@db/shop", query: SELECT 1 AS id;}
 destination: {table: one})");
   CHECK(loaded.task_type == TaskType::sql_transform);
-  CHECK((loaded.in_database && loaded.clear_with_delete));
-  CHECK(loaded.destination.uri == "postgres://etl@db/shop");
-  CHECK(loaded.destination.password == "pw");
-  CHECK(loaded.selection.query == "SELECT 1 AS id");
+  CHECK((loaded.destination.in_database && loaded.destination.clear_with_delete));
+  CHECK(loaded.destination.endpoint.uri == "postgres://etl@db/shop");
+  CHECK(loaded.destination.endpoint.password == "pw");
+  CHECK(loaded.source.selection.query == "SELECT 1 AS id");
 }
 
 TEST_CASE_METHOD(TaskFolder, "a query file is found beside the task, decoded and expanded") {
@@ -111,7 +113,7 @@ TEST_CASE_METHOD(TaskFolder, "a query file is found beside the task, decoded and
   write("q.sql", "\xEF\xBB\xBFSELECT '$${x}'\r\nWHERE d = '${DAY}';\r\n-- done\r\n");
   const TaskSpec loaded = spec(task("load_mode: append", "query_file: q.sql"));
   CHECK(loaded.task_type == TaskType::sql_extract_load);
-  CHECK(loaded.selection.query == "SELECT '${x}'\nWHERE d = '2024-01-31'");
+  CHECK(loaded.source.selection.query == "SELECT '${x}'\nWHERE d = '2024-01-31'");
 }
 
 TEST_CASE_METHOD(TaskFolder, "a default stands in for an unset or empty variable") {
@@ -120,9 +122,9 @@ TEST_CASE_METHOD(TaskFolder, "a default stands in for an unset or empty variable
       spec(task("load_mode: ${EMPTY:-append}\nmin_rows: ${LIMIT:-1}\nname: ${NESTED}",
                 "table: t\n  where: ${FILTER:-}"));
   CHECK(loaded.load_mode == LoadMode::append);
-  CHECK(loaded.min_rows == 7);
+  CHECK(loaded.limits.min_rows == 7);
   CHECK(loaded.name == "${LIMIT}");
-  CHECK(loaded.selection.where.empty());
+  CHECK(loaded.source.selection.where.empty());
 }
 
 TEST_CASE_METHOD(TaskFolder, "allow_unset skips only what needs a variable or a secret") {

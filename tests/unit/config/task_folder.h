@@ -19,7 +19,7 @@ class TaskFolder {
     REQUIRE(mkdtemp(pattern.data()) != nullptr);
     folder = pattern;
     options.schemes = {{.scheme = "postgres", .reads_in_parallel = true, .truncates = true},
-                       {.scheme = "mysql"}};
+                       {.scheme = "mysql", .backslash_escapes = true}};
     options.environment = [this](const std::string& name) -> std::optional<std::string> {
       if (!variables.contains(name)) return {};
       return variables.at(name);

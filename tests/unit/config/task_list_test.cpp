@@ -28,16 +28,17 @@ TEST_CASE_METHOD(TaskFolder, "listed tasks inherit: maps merge, lists replace an
   const std::vector<TaskSpec> tasks = load(yaml).tasks;
   REQUIRE(tasks.size() == 3);
   CHECK(tasks[0].name == "orders");
-  CHECK(tasks[0].destination_table.name == "raw_orders");
-  CHECK(tasks[0].selection.where == "live");
+  CHECK(tasks[0].destination.table.name == "raw_orders");
+  CHECK(tasks[0].source.selection.where == "live");
   CHECK(tasks[0].primary_key_columns == Texts{"code"});
-  CHECK(tasks[0].column_map == std::map<std::string, std::string>{{"a", "b"}, {"e", "f"}});
-  CHECK(tasks[0].zero_dates_to_null);
-  CHECK(tasks[1].selection.where.empty());
-  CHECK(tasks[1].lookback_seconds == 0);
+  CHECK(tasks[0].destination.column_map ==
+        std::map<std::string, std::string>{{"a", "b"}, {"e", "f"}});
+  CHECK(tasks[0].errors.zero_dates_to_null);
+  CHECK(tasks[1].source.selection.where.empty());
+  CHECK(tasks[1].watermark.lookback_seconds == 0);
   CHECK(tasks[2].name == "one");
   CHECK(tasks[2].primary_key_columns.empty());
-  CHECK(!tasks[2].incremental_column);
+  CHECK(!tasks[2].watermark.column);
   CHECK(load("name: eu\n" + yaml).tasks.at(1).name == "eu.lines");
 }
 
@@ -82,13 +83,13 @@ TEST_CASE_METHOD(TaskFolder, "the keys of larger jobs are refused where they can
     CHECK_THAT(only_problem(task(upsert + "post_sql: " + sql)),
                Contains("could end the load's transaction"));
   CHECK(spec(task(upsert + "post_sql: [CREATE TEMPORARY TABLE a (b int), 'DO 1;', DO 1]"))
-            .post_sql.size() == 3);
-  CHECK(spec(task(upsert + "delete_missing: true")).max_deleted_percent == 50);
+            .destination.post_sql.size() == 3);
+  CHECK(spec(task(upsert + "delete_missing: true")).limits.max_deleted_percent == 50);
   CHECK(spec(task(upsert + "incremental_column: a",
                   "query: SELECT :watermark, ':watermark', a::watermark, :watermarks /* :watermark "
                   "*/ b"))
-            .selection.watermark_places == std::vector<size_t>{7});
-  CHECK(!spec(task(upsert, R"(table: '"a*"')")).has_wildcard);
+            .source.selection.watermark_places == std::vector<size_t>{7});
+  CHECK(!spec(task(upsert, R"(table: '"a*"')")).source.has_wildcard);
 }
 
 TEST_CASE("a star in a pattern stands for any text") {

@@ -2,9 +2,9 @@
 
 #include <catch2/catch.hpp>
 
+#include "connectors/mysql/types.h"
+#include "connectors/postgres/types.h"
 #include "core/value_text.h"
-#include "mysql/types.h"
-#include "postgres/types.h"
 
 namespace rowlift {
 namespace {
@@ -20,7 +20,8 @@ Type array_of(const Type& element) {
 }
 
 // The stored text with " ~" if it was rounded, or the reason for refusing it.
-std::string convert(const std::string& text, const Type& from, const Type& to) {
+std::string convert(const std::string& text, const Type& from, const Type& to,
+                    bool rounds_decimals = true) {
   Conversion parsing;
   const Value value =
       from.kind == Kind::array ? Value{0, text} : translate({0, text}, Type{}, from, parsing);
@@ -28,7 +29,7 @@ std::string convert(const std::string& text, const Type& from, const Type& to) {
   column.add_null();
   is_fixed_width(from.kind) ? column.add_number(value.number) : column.add_bytes(value.bytes);
   REQUIRE(can_convert(from, to));
-  Converter converter(from, to, TimeZone(), false);
+  Converter converter(from, to, TimeZone(), false, rounds_decimals);
   std::vector<Converter::Failure> failures;
   const Column& converted = converter.convert(column, failures);
   REQUIRE(converted.is_null(0));
@@ -90,8 +91,10 @@ TEST_CASE("JSON is checked for what a parsing store would change") {
   CHECK_THAT(convert(R"({"a":1,"a":2})", pg(kJson), pg(kJsonb)), Contains("repeats the key"));
   CHECK_THAT(convert(R"(["\u0000"])", my("json"), pg(kJsonb)), Contains("NUL"));
   CHECK_THAT(convert("{oops", pg(kText), my("json")), Contains("not valid JSON"));
-  CHECK(convert("[0.12345678901234567890]", pg(kJsonb), my("json")) ==
-        "[0.12345678901234567890] ~");
+  CHECK(convert("[0.10000000000000001]", pg(kJsonb), my("json"), false) ==
+        "[0.10000000000000001] ~");
+  CHECK_THAT(convert("[0.10000000000000001, 0.1234567890123456789]", pg(kJsonb), my("json"), false),
+             Contains("0.1234567890123456789, whose last digits"));
   CHECK(convert("[1.10]", pg(kJson), my("json")) == "[1.10]");
 }
 

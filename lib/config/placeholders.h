@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "config/task_spec.h"
+
+namespace rowlift {
+
+inline constexpr std::string_view kSchemaPlaceholder = "{schema}";
+
+inline bool holds_schema(std::string_view text) {
+  return text.find(kSchemaPlaceholder) != text.npos;
+}
+
+// Whether {schema} is left in the task's name, its destination or its rejects file.
+bool needs_schema(const TaskSpec& spec);
+
+// Puts `value` for each `placeholder` in those three.
+void fill_in(TaskSpec& spec, std::string_view placeholder, const std::string& value);
+
+}  // namespace rowlift

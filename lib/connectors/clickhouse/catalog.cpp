@@ -1,0 +1,213 @@
+#include "connectors/clickhouse/catalog.h"
+
+#include <algorithm>
+
+#include "connectors/clickhouse/sql_text.h"
+#include "core/error.h"
+#include "core/text.h"
+
+namespace rowlift::clickhouse {
+namespace {
+
+constexpr std::string_view kMirrorEngine = "ReplacingMergeTree";
+constexpr std::string_view kLogEngine = "MergeTree";
+constexpr std::string_view kWindowSetting = "non_replicated_deduplication_window = ";
+// What the comment of a pipeline's own table says. The number is the version of this convention.
+constexpr std::string_view kPipelineMark = "rowlift:pipeline:v1";
+constexpr std::string_view kWindow = "1000";
+
+std::string is_named(const TableName& name, std::string_view table_column) {
+  return " WHERE database = " + literal(name.schema) + " AND " + std::string(table_column) + " = " +
+         literal(name.name);
+}
+
+Names key_of(const TargetLayout& layout) {
+  Names key;
+  for (const size_t at : layout.key) key.push_back(layout.columns[at].name);
+  return key;
+}
+
+std::string unused_name(std::string name, const std::vector<ColumnInfo>& columns) {
+  while (position_of(columns, name)) name.insert(0, "_");
+  return name;
+}
+
+bool has_window(std::string_view engine_clause) {
+  const size_t at = engine_clause.rfind(kWindowSetting);
+  return at != std::string_view::npos &&
+         !engine_clause.substr(at + kWindowSetting.size()).starts_with('0');
+}
+
+std::optional<Names> parse_sorting_key(std::string_view key) {
+  // A key of one column keeps the parentheses that it was written with.
+  if (key.starts_with('(') && key.ends_with(')')) key.remove_prefix(1);
+  return parse_names(key);
+}
+
+// Takes the engine's two arguments out of the table's columns.
+void find_version(StoredTable& table, std::string_view engine_clause) {
+  const std::string opening = std::string(kMirrorEngine) + "(";
+  if (!engine_clause.starts_with(opening)) return;
+  const Names names = parse_names(engine_clause.substr(opening.size())).value_or(Names());
+  std::vector<ColumnInfo>& columns = table.info.columns;
+  const auto has = [&](const std::string& name, std::string_view type) {
+    const auto at = position_of(columns, name);
+    return at && spelled_type(columns[*at]) == type;
+  };
+  if (names.size() == 2 && has(names[0], "UInt128") && has(names[1], "UInt8")) {
+    table.version = {names[0], names[1]};
+  }
+  std::erase_if(columns, [&](const ColumnInfo& column) { return contains(names, column.name); });
+}
+
+[[noreturn]] void refuse(const TargetLayout& layout, const std::string& problem) {
+  throw Error(ErrorCode::unsupported_table,
+              "The ClickHouse table " + layout.table.name.display() + " " + problem + ".",
+              "Name another target, or replace this one with: " + create_statement(layout));
+}
+
+void check_mirror(const StoredTable& table, const TargetLayout& layout) {
+  if (table.engine != kMirrorEngine) {
+    refuse(layout, "has the engine " + table.engine +
+                       ", but writeMode: upsert needs ReplacingMergeTree(seq, is_deleted)");
+  }
+  if (!table.version) {
+    refuse(layout,
+           "lacks the engine arguments that writeMode: upsert needs, a UInt128 version and a "
+           "UInt8 deletion flag");
+  }
+  if (!table.sorting_key || !same_set(*table.sorting_key, key_of(layout))) {
+    refuse(layout, "is not ordered by exactly the key (" + join(key_of(layout)) +
+                       "), so it would not keep one row for each");
+  }
+}
+
+void check_log(const StoredTable& table, const TargetLayout& layout) {
+  if (table.engine != kLogEngine) {
+    refuse(layout, "has the engine " + table.engine + ", but writeMode: append needs MergeTree");
+  }
+  if (table.deduplicates) return;
+  throw Error(ErrorCode::unsupported_table,
+              "The ClickHouse table " + table.info.name.display() +
+                  " has no deduplication window, so a batch could land twice after a crash.",
+              "Run: ALTER TABLE " + identifier(table.info.name) + " MODIFY SETTING " +
+                  std::string(kWindowSetting) + std::string(kWindow));
+}
+
+}  // namespace
+
+Catalog::Catalog(Client& client) : client_(client) {
+  const std::vector<Row> rows = client.select(
+      "SELECT currentDatabase(),"
+      " toString(fromUnixTimestamp64Micro(toInt64(-62135596800000000), 'UTC')) || ' ' ||"
+      " toString(fromUnixTimestamp64Micro(toInt64(253402300799999999), 'UTC'))");
+  const Row& row = rows.at(0);
+  default_database_ = client.address().database.empty() ? row.at(0) : client.address().database;
+  if (row.at(1) == "0001-01-01 00:00:00.000000 9999-12-31 23:59:59.999999") {
+    years_ = Years::from_1_to_9999;
+  }
+}
+
+TableName Catalog::qualified(const TableName& name) const {
+  return {name.schema.empty() ? default_database_ : name.schema, name.name};
+}
+
+StoredTable Catalog::describe(const TableName& name) {
+  StoredTable table;
+  table.info.name = name;
+  const std::vector<Row> found = client_.select(
+      "SELECT toString(uuid), engine, engine_full, sorting_key, partition_key, comment"
+      " FROM system.tables" +
+      is_named(name, "name"));
+  if (found.empty()) return table;
+  const Row& row = found.front();
+  table.info.exists = true;
+  table.info.id = row[0];
+  table.info.made_by_pipeline = row[5].starts_with(kPipelineMark);
+  table.engine = row[1];
+  table.deduplicates = has_window(row[2]);
+  table.sorting_key = parse_sorting_key(row[3]);
+  table.info.partitioned = !row[4].empty() && row[4] != "tuple()";
+
+  for (const Row& column : client_.select("SELECT name, type, default_kind FROM system.columns" +
+                                          is_named(name, "table") + " ORDER BY position")) {
+    ColumnInfo& info = table.info.columns.emplace_back(parse_column(column[0], column[1], years_));
+    info.has_default = !column[2].empty();
+    info.generated = info.has_default && column[2] != "DEFAULT";
+  }
+  find_version(table, row[2]);
+  if (table.engine == kMirrorEngine && table.sorting_key) {
+    table.info.indexes.push_back(
+        {.name = "ORDER BY", .columns = *table.sorting_key, .primary = true, .unique = true});
+  }
+  return table;
+}
+
+Names Catalog::stamps(const std::vector<TableName>& names) {
+  Names stamps(names.size());
+  if (names.empty()) return stamps;
+  const auto database = [](const TableName& name) { return literal(name.schema); };
+  const auto table = [](const TableName& name) { return literal(name.name); };
+  for (const Row& row : client_.select(
+           "SELECT database, name, toString(uuid) || create_table_query FROM system.tables WHERE "
+           "database IN (" +
+           join(names, ", ", database) + ") AND name IN (" + join(names, ", ", table) + ")")) {
+    const auto name = std::ranges::find(names, TableName{row[0], row[1]});
+    if (name != names.end()) stamps[static_cast<size_t>(name - names.begin())] = row[2];
+  }
+  return stamps;
+}
+
+bool Catalog::exists(const TableName& name) {
+  return !client_.select("SELECT name FROM system.tables" + is_named(name, "name")).empty();
+}
+
+bool Catalog::is_empty(const TableName& name) {
+  const std::string final = describe(name).engine == kMirrorEngine ? " FINAL" : "";
+  return client_.select("SELECT '' FROM " + identifier(name) + final + " LIMIT 1").empty();
+}
+
+void Catalog::create_database(const std::string& name) {
+  // IF NOT EXISTS alone would still ask for the privilege.
+  if (client_.select("SELECT name FROM system.databases WHERE name = " + literal(name)).empty()) {
+    client_.execute("CREATE DATABASE IF NOT EXISTS " + identifier(name));
+  }
+}
+
+std::string create_statement(const TargetLayout& layout) {
+  const std::string start = "CREATE TABLE " + identifier(layout.table.name) + " (\n  " +
+                            join(layout.columns, ",\n  ", [](const ColumnInfo& column) {
+                              return identifier(column.name) + " " + spelled_type(column);
+                            });
+  const std::string comment = "\nCOMMENT " + literal(kPipelineMark);
+  if (layout.mode == WriteMode::append) {
+    return start + "\n) ENGINE = MergeTree ORDER BY tuple()\n" + std::string(kDurableSettings) +
+           ", " + std::string(kWindowSetting) + std::string(kWindow) + comment;
+  }
+  const std::string sequence = unused_name("seq", layout.columns);
+  const std::string deleted = unused_name("is_deleted", layout.columns);
+  return start + ",\n  " + sequence + " UInt128,\n  " + deleted +
+         " UInt8\n) ENGINE = ReplacingMergeTree(" + sequence + ", " + deleted + ") ORDER BY (" +
+         join(key_of(layout), ", ", [](const std::string& name) { return identifier(name); }) +
+         ")\n" + std::string(kDurableSettings) + comment;
+}
+
+void check_schema(const StoredTable& table, const TargetLayout& layout) {
+  if (layout.mode == WriteMode::upsert) {
+    check_mirror(table, layout);
+  } else {
+    check_log(table, layout);
+  }
+  if (table.info.partitioned) {
+    refuse(layout, "is partitioned, and ClickHouse publishes only one partition at a time");
+  }
+  for (const ColumnInfo& column : layout.columns) {
+    if (encoding_of(column.type) != Encoding::unsupported) continue;
+    throw Error(ErrorCode::type_mismatch,
+                "The column " + column.name + " of " + table.info.name.display() +
+                    " has the type " + column.type.name + ", which a pipeline cannot write.",
+                "Make it a String, and derive the other type in a MATERIALIZED column.");
+  }
+}
+
+}  // namespace rowlift::clickhouse

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "connectors/clickhouse/block.h"
+#include "connectors/clickhouse/client.h"
+#include "connectors/clickhouse/types.h"
+
+namespace rowlift::clickhouse {
+
+// A table, with what only ClickHouse knows of it.
+struct StoredTable {
+  TableInfo info;  // Without the version columns.
+  std::string engine;
+  std::optional<VersionColumns> version;  // If its engine has both, of the types that are needed.
+  std::optional<Names> sorting_key;       // Unless it has an expression.
+  bool deduplicates = false;
+};
+
+// Reads and makes tables.
+class Catalog {
+ public:
+  explicit Catalog(Client& client);
+
+  Years years() const { return years_; }
+  TableName qualified(const TableName& name) const;
+
+  // From here on, names are qualified.
+  StoredTable describe(const TableName& name);
+  // As TargetDefinition's, one for each name. Empty for a table that is missing.
+  Names stamps(const std::vector<TableName>& names);
+  bool exists(const TableName& name);
+  bool is_empty(const TableName& name);
+  void create_database(const std::string& name);
+
+ private:
+  Client& client_;
+  std::string default_database_;
+  Years years_ = Years::from_1900_to_2299;
+};
+
+// What every table of rowlift's own making ends with: an insert is on disk before it is answered.
+inline constexpr std::string_view kDurableSettings =
+    "SETTINGS fsync_after_insert = 1, fsync_part_directory = 1";
+
+std::string create_statement(const TargetLayout& layout);
+
+// Throws unless `table` can keep the layout's write mode exactly once.
+void check_schema(const StoredTable& table, const TargetLayout& layout);
+
+}  // namespace rowlift::clickhouse

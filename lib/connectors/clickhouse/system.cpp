@@ -1,0 +1,21 @@
+#include "connectors/clickhouse/system.h"
+
+#include "connectors/clickhouse/sink.h"
+
+namespace rowlift::clickhouse {
+
+System system() {
+  return {
+      .as_sink =
+          {.name = "clickhouse",
+           .title = "ClickHouse",
+           .schemes = {{.scheme = "http", .check_uri = check_uri},
+                       {.scheme = "https", .check_uri = check_uri}},
+           .reached_over = "HTTP",
+           .uri_hint =
+               "write http://user@host:8123 or https://user@host:8443, with type: clickhouse"},
+      .connect_sink = [](const SinkOptions& options) { return connect_sink(options.connect); },
+  };
+}
+
+}  // namespace rowlift::clickhouse

@@ -1,0 +1,243 @@
+#include "connectors/clickhouse/target.h"
+
+#include <algorithm>
+
+#include "connectors/clickhouse/lookup.h"
+#include "connectors/clickhouse/sql_text.h"
+#include "connectors/clickhouse/stage.h"
+#include "core/error.h"
+#include "core/failure_point.h"
+#include "core/text.h"
+
+namespace rowlift::clickhouse {
+namespace {
+
+// Of all targets' blocks together.
+constexpr size_t kMostBytes = size_t{32} << 20;
+// Well below the million rows at which a server may split a block.
+constexpr size_t kMostRows = 500'000;
+
+TableTarget& target_of(const TargetCommit& commit) {
+  return static_cast<TableTarget&>(*commit.target);
+}
+
+}  // namespace
+
+TableTarget::TableTarget(Session& session, const TargetLayout& layout)
+    : session_(session),
+      name_(session.catalog.qualified(layout.table.name)),
+      layout_(layout),
+      definition_(layout.table),
+      version_(confirm_definition({})),
+      block_(layout.columns, version_),
+      record_(session.ledger.load(name_)) {
+  record_.snapshot.reset();  // One that is still pending here has lost its stage.
+  session_.targets.push_back(this);
+}
+
+TableTarget::~TableTarget() { std::erase(session_.targets, this); }
+
+std::optional<VersionColumns> TableTarget::confirm_definition(
+    const std::vector<ColumnInfo>& added) {
+  std::string stamp = session_.catalog.stamps({name_}).front();
+  StoredTable table = session_.catalog.describe(name_);
+  definition_.confirm(std::move(stamp), std::move(table.info), added);
+  return table.version;
+}
+
+// No lock keeps an ALTER from coming between this and the insert. The server then refuses a block
+// of other types, as it converts nothing.
+void TableTarget::require_unaltered(Session& session, const std::vector<TableTarget*>& targets) {
+  std::vector<TableName> names;
+  names.reserve(targets.size());
+  for (const TableTarget* target : targets) names.push_back(target->name_);
+  const Names stamps = session.catalog.stamps(names);
+  for (size_t at = 0; at < targets.size(); ++at) targets[at]->definition_.require(stamps[at]);
+}
+
+void TableTarget::begin_snapshot(bool replace) {
+  record_.block.reset();
+  block_.clear();
+  // A mirror that looks empty may hold tombstones, whose versions would hide the new rows.
+  stage_replaces_ = replace || (version_ && session_.catalog.is_empty(name_));
+  stage_ = create_stage(session_.client, session_.ledger, name_);
+}
+
+void TableTarget::write(const TargetRows& rows) {
+  size_t begin = 0;
+  if (record_.block) {
+    const ChangeId end = record_.block->end;
+    begin = static_cast<size_t>(std::ranges::lower_bound(rows.change_ids, end) -
+                                rows.change_ids.begin());
+    block_.append(rows, 0, begin);
+    if (begin < rows.size()) commit_up_to(end);
+  }
+  if (begin == rows.size()) return;
+  block_.append(rows, begin, rows.size());
+  block_end_ = rows.change_ids.back().next();
+  if (layout_.ids_repeat && is_short_of_room()) make_room();
+}
+
+void TableTarget::truncate(ChangeId change_id) {
+  block_.clear();
+  require_unaltered(session_, {this});
+  session_.ledger.confirm();
+  session_.client.execute("TRUNCATE TABLE " + identifier(name_) +
+                          " SETTINGS max_table_size_to_drop = 0");
+  if (layout_.ids_repeat) commit_up_to(change_id.next());
+}
+
+void TableTarget::add_columns(const std::vector<ColumnInfo>& columns) {
+  for (const ColumnInfo& column : columns) {
+    if (version_ && (column.name == version_->sequence || column.name == version_->deleted)) {
+      throw Error(ErrorCode::schema_drift,
+                  "The source's new column " + column.name + " has the name of a column that " +
+                      name_.display() + " keeps for its engine.",
+                  "Drop the target and run `rowlift state reset`; it is then made anew, with "
+                  "another name for its own column.");
+    }
+  }
+  const std::string additions = join(columns, ",", [](const ColumnInfo& column) {
+    return " ADD COLUMN IF NOT EXISTS " + identifier(column.name) + " " + spelled_type(column);
+  });
+  require_unaltered(session_, {this});
+  session_.client.execute("ALTER TABLE " + identifier(name_) + additions);
+  confirm_definition(columns);
+  layout_.columns.insert(layout_.columns.end(), columns.begin(), columns.end());
+  if (stage_) session_.client.execute("ALTER TABLE " + identifier(*stage_) + additions);
+  for (const ColumnInfo& column : columns) block_.add_column(column);
+}
+
+std::vector<std::optional<TextRow>> TableTarget::read_stored(const RowLookup& lookup) {
+  require_unaltered(session_, {this});
+  return look_up(session_.client, layout_, version_.value(), durable(), lookup);
+}
+
+ChangeId TableTarget::durable() const {
+  return record_.state ? record_.state->position.change_id : ChangeId();
+}
+
+std::optional<Position> TableTarget::unfinished() const {
+  if (!record_.block || !record_.block->source_token) return {};
+  return Position{record_.block->end, *record_.block->source_token};
+}
+
+void TableTarget::commit(Session& session, std::vector<TargetCommit> commits) {
+  std::erase_if(commits, [](const TargetCommit& commit) {
+    return target_of(commit).holds_back(commit.state);
+  });
+  if (commits.empty()) return;
+
+  std::vector<TableTarget*> written;
+  for (const TargetCommit& commit : commits) {
+    TableTarget& target = target_of(commit);
+    if (target.stage_ || target.block_.rows() > 0) written.push_back(&target);
+  }
+  require_unaltered(session, written);
+
+  std::vector<Ledger::Entry> announced;
+  std::vector<Ledger::Entry> done;
+  for (const TargetCommit& commit : commits) {
+    TableTarget& target = target_of(commit);
+    if (target.announce(commit.state)) announced.emplace_back(target.name_, target.record_);
+    done.emplace_back(target.name_, Record{.state = commit.state});
+  }
+  session.ledger.save(announced);
+  if (!written.empty()) session.ledger.confirm();
+  reach_failure_point("announced");
+  for (const TargetCommit& commit : commits) {
+    target_of(commit).deliver();
+    reach_failure_point("table_delivered");
+  }
+  session.ledger.save(done);
+  reach_failure_point("positions_saved");
+  // A successor that missed these records still needs the source's log, and the stages.
+  session.ledger.confirm();
+  for (const TargetCommit& commit : commits) target_of(commit).conclude();
+}
+
+bool TableTarget::holds_back(const TargetState& state) {
+  if (!record_.block) return !stage_ && block_.rows() == 0 && state == record_.state;
+  if (state.position.change_id == durable()) {
+    // Only the origin is new, and the block stays pending.
+    record_.state = state;
+    session_.ledger.save({{name_, record_}});
+  }
+  return state.position.change_id < record_.block->end;
+}
+
+// Notes what deliver() will do. Returns whether that must be stored first.
+bool TableTarget::announce(const TargetState& state) {
+  if (stage_) {
+    if (version_ && !stage_replaces_) require_versions_below(state.position.change_id);
+    send_block(session_.ledger.new_token());
+    record_.snapshot = {stage_->name, stage_replaces_, state};
+    return true;
+  }
+  if ((version_ && layout_.ids_repeat) || record_.block || block_.rows() == 0) return false;
+  const std::string token = session_.ledger.new_token();
+  record_.block = layout_.ids_repeat
+                      ? PendingBlock{block_end_, token}
+                      : PendingBlock{state.position.change_id, token, state.position.token};
+  return true;
+}
+
+void TableTarget::deliver() {
+  if (record_.snapshot) return publish(session_.client, name_, *record_.snapshot);
+  send_block(record_.block && !version_ ? record_.block->token : session_.ledger.new_token());
+}
+
+void TableTarget::conclude() {
+  record_ = session_.ledger.load(name_);
+  if (stage_) drop_stage(session_.client, *stage_);
+  stage_.reset();
+}
+
+void TableTarget::require_versions_below(ChangeId change_id) {
+  const std::string later = identifier(version_->sequence) + " >= " + version_of(change_id);
+  if (session_.client.select("SELECT '' FROM " + identifier(name_) + " WHERE " + later + " LIMIT 1")
+          .empty()) {
+    return;
+  }
+  throw Error(ErrorCode::destination_reset,
+              name_.display() + " has rows whose " + version_->sequence +
+                  " lies ahead of the source's log, and they would hide its changes.",
+              "Take a snapshot, with source.snapshotMode: initial.");
+}
+
+void TableTarget::commit_up_to(ChangeId change_id) {
+  TargetState state = record_.state.value();
+  state.position.change_id = change_id;
+  if (const std::optional<Position> end = unfinished()) state.position.token = end->token;
+  commit(session_, {{this, state}});
+}
+
+// A block that is being gathered again cannot go early. It fitted when it was first sent.
+size_t TableTarget::spare_bytes() const { return record_.block ? 0 : block_.bytes(); }
+
+bool TableTarget::is_short_of_room() const {
+  size_t bytes = 0;
+  for (const TableTarget* target : session_.targets) bytes += target->spare_bytes();
+  return bytes >= kMostBytes || block_.rows() >= kMostRows;
+}
+
+void TableTarget::make_room() {
+  TableTarget* full = block_.rows() >= kMostRows
+                          ? this
+                          : std::ranges::max(session_.targets, {}, &TableTarget::spare_bytes);
+  if (full->stage_) return full->send_block(session_.ledger.new_token());
+  full->commit_up_to(full->block_end_);
+}
+
+void TableTarget::send_block(const std::string& token) {
+  if (block_.rows() == 0) return;
+  const std::string columns =
+      join(block_.column_names(), ", ", [](const std::string& name) { return identifier(name); });
+  session_.client.insert(
+      "INSERT INTO " + identifier(stage_.value_or(name_)) + " (" + columns + ") FORMAT Native",
+      block_.pieces(), token);
+  // Several targets would each keep the memory of their largest block.
+  session_.targets.size() == 1 ? block_.reuse() : block_.clear();
+}
+
+}  // namespace rowlift::clickhouse

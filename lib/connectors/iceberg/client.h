@@ -1,0 +1,56 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string>
+
+#include "connector/change_sink.h"
+#include "connectors/iceberg/address.h"
+#include "connectors/iceberg/options.h"
+#include "core/error.h"
+#include "net/http.h"
+
+namespace rowlift::iceberg {
+
+// Authenticated requests to a catalog, for one thread. Each `path` follows the catalog's address.
+class Client {
+ public:
+  explicit Client(const SinkOptions& options);
+
+  // Asks again a few times if the catalog is busy or the connection breaks.
+  http::Reply get(const std::string& path);
+  http::Reply post(const std::string& path, const std::string& body);
+
+  // What a reply that is not the wanted one means. `action` reads as in "load raw.orders".
+  Error error_of(const http::Reply& reply, const std::string& action) const;
+  Error foreign_reply(const std::string& action) const;
+
+  // Waits longer with each attempt.
+  void pause(int attempt) const;
+
+  const Address& address() const { return address_; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  http::Reply send(const std::string& method, const std::string& path, const std::string& body);
+  void authorize(http::Request& request);
+  void fetch_token();
+  std::string printable(std::string text) const;
+
+  CatalogOptions options_;
+  Cancellation& cancellation_;
+  Address address_;
+  Address token_address_;
+  http::Connection catalog_;
+  http::Connection issuer_;
+  Cancellation::Subscription subscription_;
+
+  std::string token_;
+  Clock::time_point token_due_;  // When to ask for a new one.
+};
+
+// Whether the status says to try again later, and not what became of the request.
+constexpr bool is_passing(long status) { return status == 408 || status == 429 || status >= 500; }
+
+}  // namespace rowlift::iceberg

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <future>
+#include <memory>
+#include <vector>
+
+#include "connectors/iceberg/data_file.h"
+
+namespace rowlift::iceberg {
+
+// Writes blocks into files of the table's target size, one file at a time, in a thread of its own.
+class FileSeries {
+ public:
+  FileSeries(std::shared_ptr<Storage> storage, FileFormat format)
+      : storage_(std::move(storage)), format_(std::move(format)) {}
+
+  // Takes the block's rows, and leaves it empty. Another partition starts another file.
+  void write(const Partition& partition, Block& block);
+  // Returns the files since the last call, all of them closed.
+  std::vector<DataFile> finish();
+
+ private:
+  void wait();
+  void write_block();
+  void close_file();
+
+  std::shared_ptr<Storage> storage_;
+  FileFormat format_;
+  Block block_;
+  Partition partition_;
+  std::string location_;
+  std::unique_ptr<ParquetWriter> file_;
+  std::vector<DataFile> closed_;
+  std::future<void> writing_;  // Last, so that its thread ends before the rest go.
+};
+
+}  // namespace rowlift::iceberg

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <memory>
+#include <nlohmann/json_fwd.hpp>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "connectors/iceberg/field.h"
+
+// All that needs Apache Arrow or Apache Avro. It is built from formats/ as a library of its own,
+// which only a pipeline into Iceberg loads, and which can call nothing of the program's that is not
+// in a header. Everything here throws Error.
+namespace rowlift::iceberg {
+
+struct ParquetOptions {
+  std::string codec;
+  int64_t row_group_bytes = 0;
+};
+
+struct ColumnSummary {
+  int64_t bytes = 0;
+  int64_t nulls = 0;
+  int64_t nans = 0;
+  // The least and the greatest value of each row group, in Parquet's plain encoding. Empty unless
+  // they cover every value.
+  std::vector<std::pair<std::string, std::string>> ranges;
+};
+
+struct ParquetSummary {
+  int64_t bytes = 0;
+  int64_t rows = 0;
+  std::vector<int64_t> split_offsets;
+  std::vector<ColumnSummary> columns;
+};
+
+// One file, for one thread at a time. Unless it is closed, the file is abandoned.
+class ParquetWriter {
+ public:
+  virtual ~ParquetWriter() = default;
+
+  virtual void write(const Block& block) = 0;  // Any columns past the file's fields are left out.
+  virtual int64_t bytes() const = 0;           // So far, roughly.
+  virtual ParquetSummary close() = 0;
+};
+
+// One file, for one thread. Values come as a Block holds them; a field that the file lacks is NULL.
+class ParquetReader {
+ public:
+  virtual ~ParquetReader() = default;
+
+  virtual int row_groups() const = 0;
+  virtual Column read(int group, const Field& field) = 0;
+  // Only the values at `rows`, which rise.
+  virtual Column read(int group, const Field& field, std::span<const size_t> rows) = 0;
+};
+
+// Files on S3 or on a local disk, named by their Iceberg locations. For any number of threads.
+class Storage {
+ public:
+  virtual ~Storage() = default;
+
+  // Throws if the server that would hold this file does not answer.
+  virtual void reach(const std::string& location) = 0;
+  virtual std::string read(const std::string& location) = 0;
+  virtual void write(const std::string& location, std::string_view bytes) = 0;
+  virtual std::unique_ptr<ParquetWriter> create_parquet(const std::string& location,
+                                                        const std::vector<Field>& fields,
+                                                        const ParquetOptions& options) = 0;
+  virtual std::unique_ptr<ParquetReader> open_parquet(const std::string& location) = 0;
+};
+
+struct AwsKeys {
+  std::string id;
+  std::string secret;
+  std::string session_token;
+};
+
+class Formats {
+ public:
+  virtual ~Formats() = default;
+
+  // These two are for one thread, whose end shuts S3 down for the whole process.
+  // `settings` are a catalog's, such as s3.endpoint. The AWS variables stand in for missing ones.
+  virtual std::shared_ptr<Storage> open_storage(const Properties& settings) const = 0;
+  // From the variables, a profile or a role. Empty if there are none.
+  virtual AwsKeys aws_keys() const = 0;
+
+  // `header` holds the schema, under avro.schema. Records are an array of objects, in which Avro's
+  // bytes are binary values and a union is the value of its branch.
+  virtual std::string encode_avro(const Properties& header,
+                                  const nlohmann::json& records) const = 0;
+  virtual nlohmann::json decode_avro(const std::string& location, std::string_view bytes,
+                                     Properties& header) const = 0;
+};
+
+// Loads the library on first use.
+const Formats& formats();
+
+}  // namespace rowlift::iceberg
+
+// The library's one entry. Its number rises whenever this file or field.h changes.
+extern "C" [[gnu::visibility("default")]] const rowlift::iceberg::Formats* rowlift_formats_2();

@@ -1,0 +1,149 @@
+#include "connectors/iceberg/key_reader.h"
+
+#include <algorithm>
+#include <array>
+
+#include "config/uri.h"
+#include "config/words.h"
+#include "connectors/iceberg/options.h"
+#include "core/text.h"
+
+namespace rowlift::config {
+namespace {
+
+using iceberg::PartitionRule;
+
+PartitionRule parse_rule(std::string_view text) {
+  constexpr std::array<std::string_view, 5> kPlain = {"identity", "year", "month", "day", "hour"};
+  const std::string entry = "has the entry '" + excerpt(text) + "', ";
+  const std::string hint =
+      "write identity(col), year(col), month(col), day(col), hour(col), bucket(N, col) or "
+      "truncate(N, col); between square brackets, put the last two in quotes";
+  if (!text.ends_with(')')) refuse(entry + "which is not a transform of a column", hint);
+  text.remove_suffix(1);
+  std::string_view inside = cut_after(text, '(');
+  std::string transform = to_lower(trim(text));
+  if (transform == "bucket" || transform == "truncate") {
+    const std::string_view column = cut_after(inside, ',');
+    const int64_t width = parse_integer(trim(inside)).value_or(0);
+    if (width < 1 || width > std::numeric_limits<int32_t>::max()) {
+      refuse(entry + "whose first argument is not a number from 1 to 2147483647", hint);
+    }
+    transform += "[" + std::to_string(width) + "]";
+    inside = column;
+  } else if (std::ranges::count(kPlain, transform) == 0) {
+    refuse(entry + "whose transform is unknown", hint);
+  }
+  if (trim(inside).empty()) refuse(entry + "which names no column", hint);
+  return {transform, std::string(trim(inside))};
+}
+
+}  // namespace
+
+std::vector<Key> IcebergReader::sink_keys() {
+  using enum KeyType;
+  constexpr std::string_view kSetProperty =
+      "set the table's property write.target-file-size-bytes instead";
+  return {
+      {.name = "sink.warehouse", .help = "the warehouse to ask an Iceberg catalog for"},
+      {.name = "sink.prefix", .help = "the prefix of the catalog's paths, if it names none"},
+      {.name = "sink.token", .type = secret, .help = "a bearer token for the catalog"},
+      {.name = "sink.clientId", .help = "the OAuth client that gets the catalog's tokens"},
+      {.name = "sink.clientSecret", .type = secret, .help = "that client's secret"},
+      {.name = "sink.scope", .help = "the OAuth scope", .default_value = "catalog"},
+      {.name = "sink.tokenUri", .type = uri, .help = "the OAuth endpoint, if not the catalog's"},
+      {.name = "sink.signingName", .help = "the AWS service to sign the catalog's requests for"},
+      {.name = "sink.signingRegion", .help = "the AWS region to sign them for"},
+      {.name = "sink.commitSeconds",
+       .type = integer,
+       .help = "how long changes gather before they become an Iceberg snapshot",
+       .default_value = "10",
+       .maximum = 86'400},
+      {.name = "sink.commitMegabytes",
+       .type = integer,
+       .help = "how much of the source's log makes a snapshot sooner",
+       .default_value = "256",
+       .minimum = 1,
+       .maximum = 1'000'000},
+      {.name = "sink.targetFileSize", .type = unsupported, .help = kSetProperty},
+      {.name = "sink.defaults.targetFileSize", .type = unsupported, .help = kSetProperty},
+  };
+}
+
+void IcebergReader::require_with(std::string_view key, std::string_view needed) {
+  const Value* value = settings_.written(key);
+  if (value == nullptr || settings_.written(needed) != nullptr) return;
+  problems_.add(value->key_at, std::string(key) + " is not used without " + std::string(needed),
+                "add that, or remove this");
+}
+
+void IcebergReader::read_options(PipelineSpec& spec) {
+  const auto text = [&](std::string_view key) { return settings_.text(key).value_or(""); };
+  iceberg::CatalogOptions catalog{
+      .warehouse = text("sink.warehouse"),
+      .prefix = text("sink.prefix"),
+      .token = text("sink.token"),
+      .client_id = text("sink.clientId"),
+      .client_secret = text("sink.clientSecret"),
+      .scope = text("sink.scope"),
+      .signing_name = text("sink.signingName"),
+      .signing_region = text("sink.signingRegion"),
+      .commit_interval = std::chrono::seconds(settings_.number("sink.commitSeconds").value_or(0)),
+      .commit_bytes = static_cast<size_t>(settings_.number("sink.commitMegabytes").value_or(0))
+                      << 20};
+  with_value("sink.tokenUri", [&](const Value& uri) {
+    const Endpoint endpoint = parse_endpoint(uri.text);
+    if ((endpoint.scheme != "http" && endpoint.scheme != "https") || endpoint.password) {
+      refuse("is not an HTTP address without a password", "write https://host/path");
+    }
+    catalog.token_uri = endpoint.uri;
+  });
+
+  for (const char* key : {"sink.clientSecret", "sink.scope", "sink.tokenUri"}) {
+    require_with(key, "sink.clientId");
+  }
+  require_with("sink.signingRegion", "sink.signingName");
+  refuse_together("sink.token", "sink.clientId");
+  bool has_password = false;
+  for (const char* key : {"sink.token", "sink.clientId", "sink.password", "sink.passwordFile"}) {
+    refuse_together(key, "sink.signingName");
+  }
+  for (const char* key : {"sink.password", "sink.passwordFile"}) {
+    refuse_together("sink.token", key);
+    refuse_together("sink.clientSecret", key);
+    has_password = has_password || settings_.written(key) != nullptr;
+  }
+  const Value* client = settings_.written("sink.clientId");
+  if (client != nullptr && !has_password && settings_.written("sink.clientSecret") == nullptr) {
+    problems_.add(client->key_at, "sink.clientId has no secret",
+                  "add sink.clientSecret, or name a file that holds it with sink.passwordFile");
+  }
+  if (const auto& password = spec.sink.password)
+    (client != nullptr ? catalog.client_secret : catalog.token) = *password;
+  // One catalog may serve several warehouses.
+  spec.sink_part = catalog.warehouse + catalog.prefix;
+  spec.sink_options = catalog;
+}
+
+void IcebergReader::read_table(const Settings& entry, TableSpec& table) {
+  const Value* target = entry.known("tables.target");
+  if (target != nullptr && !table.target.name.empty() && table.target.schema.empty() &&
+      settings_.written("sink.namespace") == nullptr) {
+    problems_.add(target->at, "tables.target names no namespace, and an Iceberg table needs one",
+                  "write namespace.table, or set sink.namespace");
+  }
+  auto& rules = table.sink_options.emplace<std::vector<PartitionRule>>();
+  const Value* list = entry.known("tables.partitionBy");
+  if (list == nullptr) return;
+  try {
+    for (const std::string& written : list->names) {
+      const PartitionRule rule = parse_rule(trim(written));
+      if (std::ranges::count(rules, rule) > 0) refuse("lists an entry twice", "remove one");
+      rules.push_back(rule);
+    }
+  } catch (const Error& error) {
+    problems_.add(list->at, std::string("tables.partitionBy ") + error.what(), error.hint());
+  }
+}
+
+}  // namespace rowlift::config

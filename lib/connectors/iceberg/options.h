@@ -1,0 +1,46 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+
+#include "connector/change_sink.h"
+
+namespace rowlift::iceberg {
+
+// How to use the catalog, beyond its address.
+struct CatalogOptions {
+  std::string warehouse;
+  std::string prefix;  // Empty for the one that the catalog names.
+
+  std::string token;
+  std::string client_id;
+  std::string client_secret;
+  std::string scope;
+  std::string token_uri;  // Empty for the catalog's own endpoint.
+  std::string signing_name;
+  std::string signing_region;
+
+  std::chrono::seconds commit_interval{};
+  size_t commit_bytes = 0;
+};
+
+// One entry of partitionBy.
+struct PartitionRule {
+  std::string transform;  // As Iceberg spells it: day, bucket[16].
+  std::string column;
+
+  bool operator==(const PartitionRule&) const = default;
+};
+
+inline const CatalogOptions& catalog_of(const SinkOptions& options) {
+  return std::any_cast<const CatalogOptions&>(options.own);
+}
+
+// A table of rowlift's own comes from no file, and has none.
+inline std::vector<PartitionRule> partitions_of(const TargetLayout& layout) {
+  using Rules = std::vector<PartitionRule>;
+  return layout.own.has_value() ? std::any_cast<Rules>(layout.own) : Rules();
+}
+
+}  // namespace rowlift::iceberg

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "connector/change_position.h"
+#include "connectors/iceberg/table.h"
+
+namespace rowlift::iceberg {
+
+// What rowlift keeps in a table's properties, where neither compaction nor expiry reaches it.
+struct Record {
+  std::optional<TargetState> state;
+  std::string commit;       // Random, and new with each commit. Empty before the first.
+  std::string writer_lock;  // Of the process that made the commit.
+  // The last snapshot that the state accounts for. Zero if there is none.
+  int64_t snapshot_id = 0;
+  int64_t sequence = 0;
+
+  static Record of(const Table& table);               // Throws state_unreadable.
+  static nlohmann::json removal(const Table& table);  // A proposal for Catalog::revise().
+  nlohmann::json update() const;
+
+  // Whether the table has gone back to before that snapshot.
+  bool is_ahead_of(const Table& table) const;
+};
+
+// Throws destination_reset if the table has lost rows that its position counts.
+void refuse_rollback(const Table& table);
+
+}  // namespace rowlift::iceberg

@@ -1,0 +1,224 @@
+#include "connectors/iceberg/target.h"
+
+#include <algorithm>
+
+#include "connector/superseded.h"
+#include "connector/target_definition.h"
+#include "connectors/iceberg/foreign_values.h"
+#include "connectors/iceberg/table_schema.h"
+#include "core/failure_point.h"
+
+namespace rowlift::iceberg {
+namespace {
+
+using nlohmann::json;
+
+// The keys that a catalog hands out last 15 minutes at the least.
+constexpr auto kSettingsLifetime = std::chrono::minutes(10);
+
+json unmoved(const Table& table) {
+  const json current = table.history.empty() ? json() : json(table.history.front().id);
+  return {{{"type", "assert-ref-snapshot-id"}, {"ref", "main"}, {"snapshot-id", current}},
+          {{"type", "assert-current-schema-id"}, {"current-schema-id", table.schema_id}},
+          {{"type", "assert-default-spec-id"}, {"default-spec-id", table.spec.id}}};
+}
+
+// Whether files written for `before` are right for `after` too.
+bool only_adds_fields(const Table& before, const Table& after) {
+  const auto stays = [&](const Field& field) {
+    const Field* later = after.field(field.id);
+    return later != nullptr && later->name == field.name && later->type.name == field.type.name &&
+           later->required == field.required;
+  };
+  const auto may_be_absent = [&](const Field& field) {
+    return !field.required || before.field(field.id) != nullptr;
+  };
+  return std::ranges::all_of(before.fields, stays) &&
+         std::ranges::all_of(after.fields, may_be_absent);
+}
+
+}  // namespace
+
+TableTarget::TableTarget(Catalog& catalog, TargetLayout layout, Record record,
+                         std::string writer_lock)
+    : catalog_(catalog),
+      layout_(std::move(layout)),
+      record_(std::move(record)),
+      writer_lock_(std::move(writer_lock)),
+      table_(catalog.load(layout_.table.name)) {
+  TargetDefinition(layout_.table).confirm({}, info_of(table_));
+  // Only `state adopt` gets here with such a table.
+  if (record_.is_ahead_of(table_)) record_.snapshot_id = record_.sequence = 0;
+  for (const size_t at : layout_.key)
+    changes_.key_ids.push_back(field_for(table_, layout_.columns[at]).id);
+  choose_delete_spec();
+  use_storage_of(table_);
+  storage_->reach(table_.data_folder() + "/" + random_uuid() + ".parquet");
+  start_writer();
+}
+
+// A delete reaches only its own partition, unless it has none. The partition of a row's old version
+// is known only if the key decides it, and the table has never been partitioned otherwise.
+void TableTarget::choose_delete_spec() {
+  const auto follows_key = [&](const PartitionField& part) {
+    return std::ranges::count(changes_.key_ids, part.source_id) > 0;
+  };
+  if (layout_.mode == WriteMode::append ||
+      (table_.specs.size() == 1 && std::ranges::all_of(table_.spec.fields, follows_key))) {
+    changes_.delete_spec = table_.spec;
+    return;
+  }
+  if (table_.unpartitioned_spec() == nullptr)
+    table_ = catalog_.revise(table_.name, propose_unpartitioned_spec);
+  if (table_.unpartitioned_spec() == nullptr) {
+    throw Error(
+        ErrorCode::unsupported_table,
+        "the catalog keeps no unpartitioned spec for the deletes of " + table_.name.display(),
+        "Partition the table by columns of its key, or not at all.");
+  }
+  changes_.delete_spec = *table_.unpartitioned_spec();
+}
+
+void TableTarget::use_storage_of(const Table& table) {
+  settings_due_ = Clock::now() + kSettingsLifetime;
+  if (storage_ && table.storage_settings == storage_settings_) return;
+  storage_settings_ = table.storage_settings;
+  storage_ = formats().open_storage(storage_settings_);
+}
+
+void TableTarget::start_writer() {
+  std::vector<Field> fields;
+  for (const ColumnInfo& column : layout_.columns) fields.push_back(field_for(table_, column));
+  writer_.emplace(storage_, table_, std::move(fields), layout_.key, changes_.delete_spec);
+  if (in_snapshot_) writer_->expect_new_keys();
+}
+
+void TableTarget::begin_snapshot(bool replace) {
+  changes_.clears = replace;
+  in_snapshot_ = true;
+  writer_->expect_new_keys();
+}
+
+void TableTarget::write(const TargetRows& rows) {
+  if (Clock::now() >= settings_due_) {
+    const std::shared_ptr<Storage> before = storage_;
+    use_storage_of(catalog_.load(table_.name));
+    if (storage_ != before) {
+      writer_->finish(changes_.rounds);
+      start_writer();
+    }
+  }
+  writer_->write(rows);
+}
+
+void TableTarget::truncate(ChangeId) {
+  changes_.clears = true;
+  changes_.rounds.clear();
+  start_writer();
+}
+
+void TableTarget::add_columns(const std::vector<ColumnInfo>& columns) {
+  writer_->finish(changes_.rounds);
+  Table widened = catalog_.revise(table_.name, [&](const Table& table) {
+    json proposal = propose_columns(table, columns);
+    if (!proposal.is_null()) require_unchanged(table);
+    return proposal;
+  });
+  // The files so far must suit the table as it has become.
+  if (only_adds_fields(table_, widened)) table_.schema_id = widened.schema_id;
+  require_unchanged(widened);
+  table_ = std::move(widened);
+  layout_.columns.insert(layout_.columns.end(), columns.begin(), columns.end());
+  use_storage_of(table_);
+  start_writer();
+}
+
+std::vector<std::optional<TextRow>> TableTarget::read_stored(const RowLookup& lookup) {
+  const auto fields_at = [&](const std::vector<size_t>& positions) {
+    std::vector<Field> fields;
+    fields.reserve(positions.size());
+    for (const size_t at : positions) fields.push_back(field_for(table_, layout_.columns[at]));
+    return fields;
+  };
+  if (!live_files_) {
+    const Table table = catalog_.load(table_.name);
+    require_unchanged(table);
+    live_files_.emplace(*storage_, table, fields_at(layout_.key));
+  }
+  return live_files_->look_up(*storage_, lookup.keys, fields_at(lookup.columns));
+}
+
+void TableTarget::require_unchanged(const Table& table) const {
+  const std::string name = table.name.display();
+  if (table.uuid != table_.uuid) {
+    throw Error(ErrorCode::destination_reset, name + " was created anew while the pipeline ran",
+                "Run `rowlift state reset`, so that the next run takes a new snapshot.");
+  }
+  const Record stored = Record::of(table);
+  if (stored.commit != record_.commit && stored.writer_lock != writer_lock_) {
+    throw Superseded(
+        "another process has " + std::string(stored.state ? "committed to " : "reset ") + name,
+        "Run one pipeline into a table at a time.");
+  }
+  if (stored.commit != record_.commit) {
+    throw Error(ErrorCode::transaction_conflict,
+                "an earlier connection's commit to " + name + " took effect late",
+                "Run the pipeline again.");
+  }
+  if (table.schema_id != table_.schema_id || table.spec != table_.spec ||
+      table.specs != table_.specs || table.format_version != table_.format_version) {
+    throw Error(ErrorCode::transaction_conflict, name + " was altered while the pipeline ran",
+                "Run the pipeline again.");
+  }
+  if (record_.is_ahead_of(table)) refuse_rollback(table);
+}
+
+// Every attempt requires the snapshot that it follows, so of several only one can take effect.
+void TableTarget::commit(const TargetState& state) {
+  writer_->finish(changes_.rounds);
+  Record next{state, random_uuid(), writer_lock_, record_.snapshot_id, record_.sequence};
+  const bool changes_files = changes_.clears || !changes_.rounds.empty();
+  std::optional<NewSnapshot> snapshot;
+  if (changes_files) snapshot.emplace(*storage_, table_, changes_);
+  reach_failure_point("files_written");
+
+  Table committed = catalog_.revise(table_.name, [&](const Table& table) -> json {
+    if (Record::of(table).commit == next.commit) return nullptr;
+    require_unchanged(table);
+    json updates = json::array();
+    if (snapshot) {
+      const bool replaces_rows = layout_.mode == WriteMode::upsert && !changes_.clears;
+      if (replaces_rows && !table.history.empty() && table.history.front().id != last_written_)
+        refuse_foreign_values(*storage_, table, layout_.columns);
+      const json added =
+          snapshot->after(table, {{"rowlift.position", text_of(state.position.change_id)}});
+      next.snapshot_id = added.at("snapshot-id");
+      next.sequence = added.at("sequence-number");
+      json branch = json::parse(table.main_branch);
+      branch.update({{"action", "set-snapshot-ref"},
+                     {"ref-name", "main"},
+                     {"type", "branch"},
+                     {"snapshot-id", next.snapshot_id}});
+      updates = {{{"action", "add-snapshot"}, {"snapshot", added}}, branch};
+    }
+    updates.push_back(next.update());
+    return {{"requirements", unmoved(table)}, {"updates", updates}};
+  });
+
+  snapshot.reset();
+  live_files_.reset();
+  record_ = Record::of(committed);
+  if (record_.commit != next.commit) {
+    throw Error(ErrorCode::commit_unknown,
+                "the catalog took a commit to " + table_.name.display() + " and shows another",
+                "Run the pipeline again; it goes on from the stored position.");
+  }
+  if (changes_files) last_written_ = next.snapshot_id;
+  changes_.clears = in_snapshot_ = false;
+  changes_.rounds.clear();
+  table_.properties = committed.properties;
+  use_storage_of(committed);
+  start_writer();
+}
+
+}  // namespace rowlift::iceberg

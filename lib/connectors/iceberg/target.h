@@ -1,0 +1,57 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <optional>
+
+#include "connectors/iceberg/catalog.h"
+#include "connectors/iceberg/live_files.h"
+#include "connectors/iceberg/record.h"
+#include "connectors/iceberg/snapshot.h"
+
+namespace rowlift::iceberg {
+
+// Gathers a table's changes in files, which no reader sees until commit() makes them a snapshot.
+class TableTarget final : public Target {
+ public:
+  // `record` is the one that the runner's position came from.
+  TableTarget(Catalog& catalog, TargetLayout layout, Record record, std::string writer_lock);
+
+  void begin_snapshot(bool replace) override;
+  void write(const TargetRows& rows) override;
+  void truncate(ChangeId change_id) override;
+  void add_columns(const std::vector<ColumnInfo>& columns) override;
+  std::vector<std::optional<TextRow>> read_stored(const RowLookup& lookup) override;
+  ChangeId durable() const override {
+    return record_.state ? record_.state->position.change_id : ChangeId();
+  }
+
+  void commit(const TargetState& state);
+  const Table& table() const { return table_; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void choose_delete_spec();
+  void start_writer();
+  void use_storage_of(const Table& table);
+  void require_unchanged(const Table& table) const;
+
+  Catalog& catalog_;
+  TargetLayout layout_;
+  Record record_;
+  std::string writer_lock_;
+  Table table_;  // Its schema and its partitions are those of the files.
+
+  std::shared_ptr<Storage> storage_;
+  Properties storage_settings_;
+  Clock::time_point settings_due_;
+
+  FileChanges changes_;
+  bool in_snapshot_ = false;
+  std::optional<int64_t> last_written_;  // The snapshot of this object's last commit of files.
+  std::optional<TableWriter> writer_;
+  std::optional<LiveFiles> live_files_;  // Listed by the first lookup after a commit.
+};
+
+}  // namespace rowlift::iceberg

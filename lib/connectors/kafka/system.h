@@ -1,0 +1,9 @@
+#pragma once
+
+#include "connector/system.h"
+
+namespace rowlift::kafka {
+
+System system();
+
+}  // namespace rowlift::kafka

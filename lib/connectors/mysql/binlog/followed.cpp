@@ -1,0 +1,110 @@
+#include "connectors/mysql/binlog/followed.h"
+
+#include <algorithm>
+
+#include "core/text.h"
+
+namespace rowlift::binlog {
+
+Followed::Followed(const FollowedTable& table, const Lookups& lookups, Transcoders& transcoders)
+    : lookups_(lookups),
+      transcoders_(transcoders),
+      request_(table.request),
+      start_(LogPlace::from_token(table.from.token)),
+      start_offset_(start_.offset()),
+      first_wanted_(table.from.change_id),
+      table_schema_(TableSchema::from_definition(table.from.definition)) {
+  adopt_schema();
+}
+
+void Followed::adopt_schema() {
+  table_ = std::make_shared<SourceTable>(table_schema_.table(request_.name, lookups_.server));
+  decoder_.reset();
+  key_.clear();
+  for (const std::string& name : request_.key) {
+    const auto column = table_schema_.find(name);
+    if (!column) refuse_drift("it had no column " + name + " for its key", start_);
+    key_.push_back(*column);
+  }
+}
+
+void Followed::bind(std::string_view definition, const LogPlace& place) {
+  if (decoder_ && definition == bound_definition_) return;
+  const std::vector<StoredColumn> stored = parse_columns(definition);
+  const std::vector<ColumnInfo>& columns = table_->columns;
+  if (stored.size() < columns.size() ||
+      (stored.size() > columns.size() &&
+       stored.size() > columns.size() + lookups_.hidden_columns(name()))) {
+    refuse_drift("its rows have " + std::to_string(stored.size()) + " columns instead of " +
+                     std::to_string(columns.size()),
+                 place);
+  }
+  for (size_t at = 0; at < columns.size(); ++at) {
+    if (!is_stored_as(columns[at], stored[at]))
+      refuse_drift("its column " + columns[at].name + " is no longer " + columns[at].type.name,
+                   place);
+  }
+  decoder_.emplace(*table_, table_schema_, stored, transcoders_);
+  bound_definition_ = definition;
+}
+
+void Followed::add_rows(const RowsOfEvent& rows, TableChanges& out) {
+  const auto add = [&](Operation operation, const Image& image, ChangeId change_id) {
+    if (change_id < first_wanted_) return;
+    decoder_->append(image, out.rows);
+    out.changes.push_back({operation, change_id, rows.committed_at});
+  };
+  ByteReader images(rows.images);
+  for (ChangeId change_id = rows.first; !images.at_end(); change_id.step += 2) {
+    if (rows.kind != RowsKind::inserted) decoder_->split(images, old_);
+    if (rows.kind != RowsKind::deleted) decoder_->split(images, new_);
+    switch (rows.kind) {
+      case RowsKind::inserted: add(Operation::insert, new_, change_id); break;
+      case RowsKind::deleted: add(Operation::remove, old_, change_id); break;
+      case RowsKind::updated:
+        if (std::ranges::any_of(key_, [&](size_t column) { return old_[column] != new_[column]; }))
+          add(Operation::vacate, old_, change_id);
+        add(Operation::update, new_, change_id.next());
+        break;
+    }
+  }
+}
+
+void Followed::add_truncation(ChangeId change_id, int64_t committed_at, TableChanges& out) const {
+  if (change_id < first_wanted_) return;
+  for (Column& column : out.rows.columns) column.add_null();
+  ++out.rows.rows;
+  out.changes.push_back({Operation::truncate, change_id, committed_at});
+}
+
+void Followed::change_columns(const LoggedStatement& logged, const LogPlace& place) {
+  Names known;
+  for (const ColumnSchema& column : table_schema_.columns) known.push_back(to_lower(column.name));
+  for (const AddedColumn& column : logged.statement.added) known.push_back(to_lower(column.name));
+  TableSchema table_schema = lookups_.schema_at(name(), place, known);
+  const bool shows_change =
+      std::ranges::any_of(table_schema_.columns, [&](const ColumnSchema& old) {
+        const auto at = table_schema.find(old.name);
+        return !at || table_schema.columns[*at].declaration != old.declaration;
+      });
+  // Such as two columns that swapped their names.
+  if (logged.statement.action == Statement::Action::alter_columns && !shows_change)
+    throw logged.refusal(name(), place);
+  // The catalog's default may have been set or dropped since.
+  for (const AddedColumn& added : logged.statement.added) {
+    if (const auto at = table_schema.find(added.name))
+      table_schema.columns[*at].has_default = added.fills_rows;
+  }
+  table_schema_ = std::move(table_schema);
+  adopt_schema();
+}
+
+void Followed::refuse_drift(const std::string& difference, const LogPlace& place) const {
+  throw Error(ErrorCode::schema_drift,
+              "source: " + name().display() +
+                  " changed in a way that the binlog does not show: at " + place.display() + " " +
+                  difference,
+              "Drop the target or change it to match. " + kStartAfresh);
+}
+
+}  // namespace rowlift::binlog

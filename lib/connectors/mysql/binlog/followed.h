@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "connectors/mysql/binlog/logged_statement.h"
+#include "connectors/mysql/binlog/row_decoder.h"
+
+namespace rowlift::binlog {
+
+// What one rows event says.
+struct RowsOfEvent {
+  RowsKind kind{};
+  std::string_view images;
+  ChangeId first;  // Each row takes two steps.
+  int64_t committed_at = 0;
+};
+
+// One followed table, in the schema that it had at the reader's place in the log.
+class Followed {
+ public:
+  // The last two must outlive it.
+  Followed(const FollowedTable& table, const Lookups& lookups, Transcoders& transcoders);
+
+  const TableName& name() const { return request_.name; }
+  const std::shared_ptr<const SourceTable>& table() const { return table_; }
+  const LogPlace& start() const { return start_; }
+
+  // Whether its stored schema does not yet reflect the transaction.
+  bool heeds_statements_of(Offset transaction) const { return transaction >= start_offset_; }
+  bool wants_rows_of(Offset transaction) const { return transaction >= first_wanted_.transaction; }
+
+  // Takes a table map's columns. Throws schema_drift unless they are the table's.
+  void bind(std::string_view definition, const LogPlace& place);
+  size_t stored_columns() const { return decoder_->stored_columns(); }
+
+  void add_rows(const RowsOfEvent& rows, TableChanges& out);
+  void add_truncation(ChangeId change_id, int64_t committed_at, TableChanges& out) const;
+  // Takes the new schema, unless rows may have changed in a way that the schema does not show.
+  void change_columns(const LoggedStatement& logged, const LogPlace& place);
+
+ private:
+  void adopt_schema();
+  [[noreturn]] void refuse_drift(const std::string& difference, const LogPlace& place) const;
+
+  const Lookups& lookups_;
+  Transcoders& transcoders_;
+  TableRequest request_;
+  LogPlace start_;
+  Offset start_offset_;
+  ChangeId first_wanted_;
+  TableSchema table_schema_;
+  std::shared_ptr<const SourceTable> table_;
+  std::vector<size_t> key_;
+  std::string bound_definition_;
+  std::optional<RowDecoder> decoder_;
+  Image old_;
+  Image new_;
+};
+
+}  // namespace rowlift::binlog

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+
+#include "connector/change_source.h"
+#include "connectors/mysql/binlog/log_place.h"
+#include "connectors/mysql/connection.h"
+
+namespace rowlift::binlog {
+
+// What a server says about its binlog.
+class ServerLog {
+ public:
+  explicit ServerLog(mysql::Connection& connection);
+
+  const std::string& server() const { return server_; }
+  bool names_ignore_case() const { return setting("lower_case_table_names") != "0"; }
+  bool commits_in_order() const { return setting("binlog_order_commits") == "ON"; }
+
+  // The end of the log. Its `created` is not known.
+  LogPlace head();
+  // Fills that in, from the file itself.
+  LogPlace dated(LogPlace place) const;
+
+  // As ChangeSource::check().
+  std::vector<std::string> check(const std::vector<TableRequest>& tables);
+
+ private:
+  std::string setting(const std::string& name) const;
+  TextRow status();
+  void check_settings();
+  bool is_replica();
+
+  mysql::Connection& connection_;
+  std::map<std::string, std::string> settings_;
+  std::string server_;
+};
+
+}  // namespace rowlift::binlog

@@ -1,0 +1,226 @@
+#include "connectors/mysql/binlog/snapshot.h"
+
+#include <algorithm>
+#include <chrono>
+#include <list>
+#include <numeric>
+#include <set>
+#include <thread>
+
+#include "connectors/mysql/binlog/change_reader.h"
+#include "connectors/mysql/binlog/commits_under_way.h"
+#include "connectors/mysql/binlog/definitions.h"
+#include "connectors/mysql/binlog/dump.h"
+#include "connectors/mysql/binlog/overlap.h"
+#include "connectors/mysql/catalog.h"
+#include "connectors/mysql/statement_reader.h"
+#include "core/text.h"
+
+namespace rowlift::binlog {
+namespace {
+
+constexpr size_t kBatchRows = 4096;
+constexpr size_t kLargestOverlap = size_t{64} << 20;
+constexpr int kAttemptsWithoutLocks = 3;
+
+// The columns of a unique index that has no NULLs. Empty if there is none.
+Names identifying_columns(const TableInfo& table) {
+  for (const bool primary : {true, false}) {
+    for (const Index& index : table.indexes) {
+      const auto has_values = [&](const std::string& name) {
+        const auto at = position_of(table.columns, name);
+        return at && !table.columns[*at].nullable;
+      };
+      if (index.primary == primary && index.unique &&
+          std::ranges::all_of(index.columns, has_values)) {
+        return index.columns;
+      }
+    }
+  }
+  return {};
+}
+
+class ConsistentSnapshot final : public Snapshot {
+ public:
+  ConsistentSnapshot(mysql::Connection& control, ServerLog& log, const Lookups& lookups,
+                     const std::vector<TableRequest>& requests)
+      : control_(control),
+        log_(log),
+        connection_(control.options(), sql::Role::source),
+        dialect_(connection_.server()) {
+    Definitions definitions(control);
+    for (const TableRequest& request : requests) {
+      tables_.push_back(definitions.describe(request.name));
+      selects_.push_back("SELECT 1 FROM " + dialect_.table(request.name));
+    }
+    connection_.execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
+    connection_.server().mariadb ? begin_on_mariadb() : begin_on_mysql(lookups);
+    // No ALTER can run by now. One that slipped in could lie on either side of the place.
+    for (const SourceTable& table : tables_) {
+      if (definitions.describe(table.name).definition == table.definition) continue;
+      throw Error(ErrorCode::transaction_conflict,
+                  "source: " + table.name.display() + " was altered as its snapshot started",
+                  "Nothing was committed. Run the pipeline again.");
+    }
+  }
+
+  SourceTable table(size_t table) const override { return tables_[table]; }
+
+  Position position(size_t table) const override {
+    return {{place_.offset(), 0}, place_.token(), tables_[table].definition};
+  }
+
+  std::unique_ptr<Reader> read(size_t table) override {
+    const SourceTable& source = tables_[table];
+    std::vector<Type> types;
+    Names values;
+    for (const ColumnInfo& column : source.columns) {
+      types.push_back(column.type);
+      values.push_back(dialect_.selected(column.type, dialect_.name(column.name)));
+    }
+    std::vector<size_t> every(types.size());
+    std::iota(every.begin(), every.end(), 0);
+    mysql::Statement select =
+        connection_.prepare("SELECT " + join(values) + " FROM " + dialect_.table(source.name));
+    auto reader = std::make_unique<mysql::StatementReader>(connection_, std::move(select), types,
+                                                           every, kBatchRows);
+    if (overlaps_.empty()) return reader;
+    return overlaps_[table].applied_to(std::move(reader));
+  }
+
+ private:
+  void read_a_row_of_each() {
+    const auto first_row = [](const std::string& select) { return "(" + select + " LIMIT 1)"; };
+    connection_.query("SELECT CONCAT_WS('', " + join(selects_, ", ", first_row) + ")");
+  }
+
+  // MariaDB knows each snapshot's place in the log.
+  void begin_on_mariadb() {
+    connection_.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY");
+    LogPlace place{log_.server()};
+    for (const TextRow& row : connection_.query("SHOW STATUS LIKE 'binlog_snapshot_%'")) {
+      if (row[0] == "Binlog_snapshot_file") place.file = sql::cell(row, 1);
+      if (row[0] == "Binlog_snapshot_position") place.byte = std::stoull(sql::cell(row, 1));
+    }
+    read_a_row_of_each();
+    place_ = log_.dated(place);
+  }
+
+  // MySQL does not. Its snapshot lies somewhere between two readings of the log's end, and the
+  // changes between those bring it to the second. That takes a key, so a table without one needs a
+  // moment in which nobody writes to it.
+  void begin_on_mysql(const Lookups& lookups) {
+    using Clock = std::chrono::steady_clock;
+    const auto deadline =
+        Clock::now() + std::chrono::seconds(control_.options().lock_timeout_seconds);
+    for (int attempt = 0; !try_to_begin(lookups, attempt >= kAttemptsWithoutLocks); ++attempt) {
+      connection_.execute("ROLLBACK");
+      if (Clock::now() > deadline) throw too_busy();
+      std::this_thread::sleep_for(std::chrono::milliseconds(std::min(10 * attempt, 200)));
+    }
+  }
+
+  bool try_to_begin(const Lookups& lookups, bool locks) {
+    connection_.execute("START TRANSACTION READ ONLY");
+    mysql::Catalog(connection_, dialect_).hold_definitions(selects_);
+    overlaps_.clear();
+    for (const SourceTable& table : tables_) {
+      overlaps_.emplace_back(
+          identifying_columns(mysql::Catalog(control_, dialect_).outline(table.name)));
+    }
+    const LogPlace before = log_.head();
+    await_commits_before(control_, log_, before);
+    std::set<size_t> locked;
+    {
+      std::list<mysql::Connection> lockers;
+      if (locks && may_lock_) locked = lock_busy_tables(lockers);
+      read_a_row_of_each();
+      place_ = log_.head();
+      for (mysql::Connection& locker : lockers) locker.tidy("UNLOCK TABLES");
+    }
+    place_ = log_.dated(place_);
+    return before.offset() == place_.offset() || read_overlaps(log_.dated(before), locked, lookups);
+  }
+
+  // Writers pass a LOCK TABLES ... READ that is waiting, and wait only while it is held. Each table
+  // has a connection of its own, or the server would see a deadlock and undo the writer.
+  std::set<size_t> lock_busy_tables(std::list<mysql::Connection>& lockers) {
+    while (lockers.size() < busy_.size())
+      lockers.emplace_back(control_.options(), sql::Role::source).set_lock_timeout(1);
+    std::set<size_t> locked;
+    auto locker = lockers.begin();
+    try {
+      for (const size_t table : busy_) {
+        (locker++)->execute("LOCK TABLES " + dialect_.table(tables_[table].name) + " READ");
+        locked.insert(table);
+      }
+    } catch (const Error& error) {
+      const ErrorCode code = error.code();
+      may_lock_ = code != ErrorCode::permission_denied && code != ErrorCode::access_denied;
+      if (may_lock_ && code != ErrorCode::lock_timeout) throw;
+    }
+    return locked;
+  }
+
+  // False if they cannot be applied.
+  bool read_overlaps(const LogPlace& from, const std::set<size_t>& locked, const Lookups& lookups) {
+    std::vector<FollowedTable> followed;
+    for (size_t at = 0; at < tables_.size(); ++at) {
+      followed.push_back({{.name = tables_[at].name, .key = overlaps_[at].key()},
+                          {{from.offset(), 0}, from.token(), tables_[at].definition}});
+    }
+    Dump dump(control_.options(), from, 0);
+    ChangeReader reader(dump.fetch(), followed, lookups);
+    bool fits = true;
+    size_t bytes = 0;
+    for (ChangeBatch batch; !batch.at_boundary || batch.reached < place_.offset();) {
+      reader.next(batch, {});
+      for (size_t at = 0; at < tables_.size(); ++at) {
+        if (locked.contains(at)) continue;  // The snapshot shows all of its changes.
+        bytes += batch.tables[at].rows.bytes_read;
+        overlaps_[at].add(std::exchange(batch.tables[at], {}), place_.offset());
+        if (overlaps_[at].is_empty() || !overlaps_[at].key().empty()) continue;
+        busy_.insert(at);
+        fits = false;
+      }
+      if (bytes > kLargestOverlap) return false;
+    }
+    return fits;
+  }
+
+  Error too_busy() const {
+    const std::string tables =
+        join(busy_, ", ", [&](size_t table) { return tables_[table].name.display(); });
+    if (tables.empty()) {
+      return {ErrorCode::lock_timeout, "source: large transactions kept the snapshot from starting",
+              "Start the pipeline when they have ended."};
+    }
+    return {may_lock_ ? ErrorCode::lock_timeout : ErrorCode::permission_denied,
+            "source: the snapshot found no moment in which nobody was writing to " + tables +
+                ", which has no key",
+            "Give it a primary key, or " + (may_lock_ ? "start the pipeline when it is less busy."
+                                                      : "grant LOCK TABLES on its database to " +
+                                                            control_.server().user + ".")};
+  }
+
+  mysql::Connection& control_;
+  ServerLog& log_;
+  mysql::Connection connection_;
+  mysql::Dialect dialect_;
+  std::vector<SourceTable> tables_;
+  Names selects_;
+  LogPlace place_;
+  std::vector<Overlap> overlaps_;  // On MySQL, one for each table.
+  std::set<size_t> busy_;          // Tables with no key that were written during an attempt.
+  bool may_lock_ = true;
+};
+
+}  // namespace
+
+std::unique_ptr<Snapshot> take_snapshot(mysql::Connection& control, ServerLog& log,
+                                        const Lookups& lookups,
+                                        const std::vector<TableRequest>& tables) {
+  return std::make_unique<ConsistentSnapshot>(control, log, lookups, tables);
+}
+
+}  // namespace rowlift::binlog

@@ -1,0 +1,104 @@
+#include "connectors/mysql/binlog/source.h"
+
+#include "connectors/mysql/binlog/change_reader.h"
+#include "connectors/mysql/binlog/definitions.h"
+#include "connectors/mysql/binlog/dump.h"
+#include "connectors/mysql/binlog/logged_statement.h"
+#include "connectors/mysql/binlog/snapshot.h"
+#include "core/text.h"
+
+namespace rowlift::binlog {
+namespace {
+
+class BinlogSource final : public ChangeSource {
+ public:
+  explicit BinlogSource(const ChangeSourceOptions& options)
+      : server_id_(options.reader_id),
+        control_(options.connect, sql::Role::source),
+        log_(control_),
+        definitions_(control_) {}
+
+  SourceTable describe(const TableName& name) override { return definitions_.describe(name); }
+  std::vector<std::string> check(const std::vector<TableRequest>& tables) override {
+    return log_.check(tables);
+  }
+  Offset head() override { return log_.head().offset(); }
+
+  // The server keeps its log for a set time, and nothing for any one reader.
+  void attach(const std::vector<TableRequest>& /*tables*/, bool /*resuming*/) override {}
+  void detach() override {}
+  void acknowledge(Offset /*offset*/) override {}
+
+  std::unique_ptr<Snapshot> snapshot(const std::vector<TableRequest>& tables) override {
+    return take_snapshot(control_, log_, lookups(), tables);
+  }
+
+  void follow(const std::vector<FollowedTable>& tables) override {
+    const LogPlace end = log_.head();
+    for (const FollowedTable& table : tables) {
+      const LogPlace place = LogPlace::from_token(table.from.token);
+      if (place.server != end.server)
+        throw position_lost(place, "that is a place in the log of another server, " + place.server);
+      if (place.offset() > end.offset())
+        throw position_lost(place, "the log was reset, and ends at " + end.display());
+    }
+    reader_.reset();
+    dump_.emplace(control_.options(), earliest_place(tables), server_id_);
+    reader_.emplace(dump_->fetch(), tables, lookups());
+  }
+
+  void next(ChangeBatch& batch, std::chrono::milliseconds patience) override {
+    reader_->next(batch, patience);
+  }
+
+ private:
+  Lookups lookups() {
+    return {.server = control_.server(),
+            .names_ignore_case = log_.names_ignore_case(),
+            .character = std::bind_front(&Definitions::character, &definitions_),
+            .charset = std::bind_front(&Definitions::charset, &definitions_),
+            .hidden_columns = std::bind_front(&Definitions::hidden_columns, &definitions_),
+            .schema_at = std::bind_front(&BinlogSource::schema_at, this)};
+  }
+
+  // The catalog is ahead of the reader, so the rest of the log must say what to undo in it. Only an
+  // added column can be undone.
+  TableSchema schema_at(const TableName& table, const LogPlace& place, const Names& known) {
+    TableSchema table_schema = definitions_.table_schema(table);
+    const Offset end = head();
+    const Lookups asked = lookups();
+    Transcoders transcoders(asked.character);
+    Dump dump(control_.options(), place, 0);
+    for (EventReader events(dump.fetch(), place); events.end() < end;) {
+      const auto event = events.next(std::chrono::seconds(1));
+      if (!event || !is_query(*event)) continue;
+      const LoggedStatement logged(*event, asked, transcoders);
+      const Statement& later = logged.statement;
+      if (!later.concerns(table, asked.names_ignore_case)) continue;
+      if (later.action > Statement::Action::add_columns &&
+          later.action <= Statement::Action::change_schema)
+        throw logged.refusal(table, events.place());
+      for (const AddedColumn& added : later.added) {
+        const auto at = table_schema.find(added.name);
+        if (!at || (added.if_missing && contains(known, to_lower(added.name)))) continue;
+        table_schema.columns.erase(table_schema.columns.begin() + static_cast<ptrdiff_t>(*at));
+      }
+    }
+    return table_schema;
+  }
+
+  uint32_t server_id_;
+  mysql::Connection control_;
+  ServerLog log_;
+  Definitions definitions_;
+  std::optional<Dump> dump_;
+  std::optional<ChangeReader> reader_;
+};
+
+}  // namespace
+
+std::unique_ptr<ChangeSource> connect_change_source(const ChangeSourceOptions& options) {
+  return std::make_unique<BinlogSource>(options);
+}
+
+}  // namespace rowlift::binlog

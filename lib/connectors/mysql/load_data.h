@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "connector/row_writer.h"
+#include "connectors/mysql/connection.h"
+#include "connectors/mysql/dialect.h"
+
+namespace rowlift::mysql {
+
+// `table` is quoted.
+std::string load_data_statement(const Dialect& dialect, const std::string& table,
+                                const std::vector<ColumnInfo>& columns);
+
+// Runs the statement on the rows of each piece. LOAD DATA LOCAL turns errors into warnings and
+// carries on, so this throws a Refusal for any warning or missing row.
+void load_data(Connection& connection, const std::string& statement, const NextPiece& next_piece);
+
+}  // namespace rowlift::mysql

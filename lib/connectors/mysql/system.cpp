@@ -1,0 +1,52 @@
+#include "connectors/mysql/system.h"
+
+#include "config/system_reader.h"
+#include "connectors/mysql/address.h"
+#include "connectors/mysql/binlog/source.h"
+#include "connectors/mysql/destination.h"
+#include "connectors/mysql/sink.h"
+#include "connectors/mysql/source.h"
+
+namespace rowlift::mysql {
+namespace {
+
+class KeyReader final : public config::SystemReader {
+ public:
+  using SystemReader::SystemReader;
+
+  void read_options(PipelineSpec& spec) override {
+    if (const auto id = settings_.number("source.serverId"))
+      spec.reader_id = static_cast<uint32_t>(*id);
+    spec.known_to_source_as = "server id " + std::to_string(spec.reader_id);
+  }
+};
+
+SchemeInfo scheme_called(const char* name) {
+  return {.scheme = name, .backslash_escapes = true, .check_uri = check_uri};
+}
+
+}  // namespace
+
+System system() {
+  const SchemeInfo mysql = scheme_called("mysql");
+  const SchemeInfo mariadb = scheme_called("mariadb");
+  return {
+      .schemes = {mysql, mariadb, scheme_called("singlestore")},
+      .connect_source = connect_source,
+      .connect_destination = connect_destination,
+      .as_source = {.name = "mysql",
+                    .title = "MySQL",
+                    .schemes = {mysql, mariadb},
+                    .keys = {{.name = "source.serverId",
+                              .type = config::KeyType::integer,
+                              .help = "the replica id that MySQL knows the pipeline by",
+                              .minimum = 1,
+                              .maximum = 4'294'967'295}},
+                    .make_reader = config::make_reader<KeyReader>},
+      .connect_change_source = binlog::connect_change_source,
+      .as_sink = {.name = "mysql", .title = "MySQL", .schemes = {mysql, mariadb}},
+      .connect_sink = [](const SinkOptions& options) { return connect_sink(options.connect); },
+  };
+}
+
+}  // namespace rowlift::mysql

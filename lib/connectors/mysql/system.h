@@ -1,0 +1,9 @@
+#pragma once
+
+#include "connector/system.h"
+
+namespace rowlift::mysql {
+
+System system();
+
+}  // namespace rowlift::mysql

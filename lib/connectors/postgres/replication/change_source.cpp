@@ -1,0 +1,207 @@
+#include "connectors/postgres/replication/change_source.h"
+
+#include <algorithm>
+
+#include "connectors/postgres/replication/change_stream.h"
+#include "connectors/postgres/replication/setup.h"
+#include "connectors/postgres/row_security.h"
+#include "connectors/postgres/stale_snapshot.h"
+#include "connectors/postgres/striped_reader.h"
+#include "core/text.h"
+
+namespace rowlift::postgres {
+namespace {
+
+// The tables as they stood where a temporary slot began.
+class SlotSnapshot final : public Snapshot {
+ public:
+  SlotSnapshot(const ChangeSourceOptions& options, const std::vector<TableRequest>& tables,
+               std::string token)
+      : connection_(options.connect, sql::Role::source),
+        dialect_(connection_.flavor()),
+        catalog_(connection_, dialect_),
+        token_(std::move(token)) {
+    ReplicationLink link(options.connect);
+    const ReplicationLink::ExportedSnapshot exported = link.export_snapshot();
+    lsn_ = exported.lsn;
+    connection_.run(begin_in(exported.name));
+    for (const TableRequest& table : tables) {
+      hold(table.name);
+      tables_.push_back(PublishedTable::read(connection_, catalog_, table.name,
+                                             dialect_.string(options.reader_name))
+                            .table_schema(catalog_, table.name));
+    }
+  }
+
+  SourceTable table(size_t table) const override { return tables_[table]; }
+  Position position(size_t table) const override {
+    return {{lsn_, 0}, token_, tables_[table].definition};
+  }
+
+  std::unique_ptr<Reader> read(size_t table) override {
+    std::vector<Type> types;
+    Names expressions;
+    for (const ColumnInfo& column : tables_[table].columns) {
+      const std::string name = dialect_.name(column.name);
+      types.push_back(column.type);
+      expressions.push_back(codec_of(column.type) ? name : dialect_.as_text(column.type, name));
+    }
+    const TableName& name = tables_[table].name;
+    const std::string select = "SELECT " + join(expressions) + " FROM " + dialect_.table(name);
+    const int64_t pages = pages_to_stripe(name);
+    if (auto second = pages >= kLeastStripedPages ? second_connection(name) : nullptr) {
+      return std::make_unique<StripedReader>(connection_, std::move(second), select, types, pages);
+    }
+    return std::make_unique<CopyReader>(connection_, select, types,
+                                        ReadRequest{.batch_rows = kSnapshotBatchRows});
+  }
+
+ private:
+  static constexpr int64_t kLeastStripedPages = 8 * StripedReader::kStripePages;
+
+  std::string begin_in(const std::string& snapshot) const {
+    return "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;" + connection_.pinned_settings() +
+           row_security(false) + "SET TRANSACTION SNAPSHOT " + dialect_.string(snapshot) + ";";
+  }
+
+  // Zero unless the server can read a range of the table's pages without the rest.
+  int64_t pages_to_stripe(const TableName& name) {
+    if (PQserverVersion(connection_.handle()) < kScansPageRanges) return 0;
+    return parse_integer(
+               connection_
+                   .first_value("SELECT pg_relation_size(oid) / current_setting('block_size')::int "
+                                "FROM pg_class "
+                                "WHERE relkind = 'r' AND NOT relhassubclass AND "
+                                "current_setting('enable_tidscan')::bool "
+                                "AND relam = (SELECT oid FROM pg_am WHERE amname = 'heap') "
+                                "AND has_table_privilege(oid, 'SELECT') AND oid = " +
+                                catalog_.oid_of(name))
+                   .value_or(""))
+        .value_or(0);
+  }
+
+  // Null if the server has none to spare. It must not queue for its lock: an ALTER TABLE ahead of
+  // it would be waiting for the first connection.
+  std::unique_ptr<Connection> second_connection(const TableName& name) {
+    const std::string snapshot = connection_.first_value("SELECT pg_export_snapshot()").value();
+    try {
+      auto second = std::make_unique<Connection>(connection_.options(), sql::Role::source);
+      second->run(begin_in(snapshot) + "LOCK TABLE " + dialect_.table(name) +
+                  " IN ACCESS SHARE MODE NOWAIT");
+      return second;
+    } catch (const Error&) {
+      return nullptr;
+    }
+  }
+
+  void hold(const TableName& name) {
+    connection_.run("LOCK TABLE " + dialect_.table(name) + " IN ACCESS SHARE MODE");
+    if (const auto replaced = find_replaced_table(connection_)) {
+      throw Error(ErrorCode::transaction_conflict,
+                  "source: " + *replaced + " was rewritten or replaced as its snapshot began",
+                  "Run the pipeline again.");
+    }
+  }
+
+  Connection connection_;
+  Dialect dialect_;
+  Catalog catalog_;
+  std::string token_;
+  uint64_t lsn_ = 0;
+  std::vector<SourceTable> tables_;
+};
+
+class PostgresChangeSource final : public ChangeSource {
+ public:
+  explicit PostgresChangeSource(const ChangeSourceOptions& options)
+      : options_(options),
+        connection_(options.connect, sql::Role::source),
+        dialect_(connection_.flavor()),
+        catalog_(connection_, dialect_),
+        setup_(connection_, dialect_, catalog_, options.reader_name) {
+    require_pipelines(connection_);
+    connection_.pin_session();
+    connection_.run("SET row_security = off");  // For the long values that are looked up.
+    // A change id says where to start, so the token need only say in which log.
+    token_ =
+        "1:" +
+        connection_.first_value("SELECT system_identifier FROM pg_control_system()").value_or("") +
+        ":" + options.reader_name;
+  }
+
+  SourceTable describe(const TableName& name) override {
+    return read(name).table_schema(catalog_, name);
+  }
+
+  std::vector<std::string> check(const std::vector<TableRequest>& tables) override {
+    return setup_.check(tables);
+  }
+
+  // The server decodes only what is flushed, and committing a message flushes all before it.
+  Offset head() override {
+    return pgoutput::parse_lsn(connection_
+                                   .first_value("SET LOCAL synchronous_commit = local; SELECT "
+                                                "pg_logical_emit_message(true, 'rowlift', '')")
+                                   .value_or(""));
+  }
+
+  void attach(const std::vector<TableRequest>& tables, bool resuming) override {
+    setup_.attach(tables, resuming);
+  }
+  void detach() override { setup_.detach(); }
+
+  std::unique_ptr<Snapshot> snapshot(const std::vector<TableRequest>& tables) override {
+    return std::make_unique<SlotSnapshot>(options_, tables, token_);
+  }
+
+  void follow(const std::vector<FollowedTable>& tables) override {
+    Offset start = tables.front().from.change_id.transaction;
+    for (const FollowedTable& table : tables) {
+      require_same_log(table);
+      start = std::min(start, table.from.change_id.transaction);
+    }
+    setup_.require_log_from(start);
+    stream_.emplace(connection_, dialect_, catalog_, tables, options_.reader_name, start);
+  }
+
+  void next(ChangeBatch& batch, std::chrono::milliseconds patience) override {
+    stream_.value().next(batch, patience);
+    batch.token = token_;
+  }
+  void acknowledge(Offset offset) override { stream_.value().acknowledge(offset); }
+
+ private:
+  PublishedTable read(const TableName& name) {
+    return PublishedTable::read(connection_, catalog_, name, dialect_.string(options_.reader_name));
+  }
+
+  void require_same_log(const FollowedTable& table) {
+    const std::string name = table.request.name.display();
+    if (table.from.token != token_) {
+      throw position_lost("the position of " + name + " belongs to another server or slot (" +
+                          table.from.token + ", and this is " + token_ + ")");
+    }
+    const PublishedTable stored = PublishedTable::decode(table.from.definition);
+    const PublishedTable present = read(table.request.name);
+    if (stored.id != present.id || stored.membership != present.membership) {
+      throw position_lost(name + " was created anew, or left the publication " +
+                          options_.reader_name + " for a time");
+    }
+  }
+
+  ChangeSourceOptions options_;
+  Connection connection_;
+  Dialect dialect_;
+  Catalog catalog_;
+  ReplicationSetup setup_;
+  std::string token_;
+  std::optional<ChangeStream> stream_;
+};
+
+}  // namespace
+
+std::unique_ptr<ChangeSource> connect_change_source(const ChangeSourceOptions& options) {
+  return std::make_unique<PostgresChangeSource>(options);
+}
+
+}  // namespace rowlift::postgres

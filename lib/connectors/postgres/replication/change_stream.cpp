@@ -1,0 +1,243 @@
+#include "connectors/postgres/replication/change_stream.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "connectors/postgres/text_format.h"
+
+namespace rowlift::postgres {
+namespace {
+
+using namespace std::chrono_literals;
+using pgoutput::Field;
+using Clock = std::chrono::steady_clock;
+
+// The server sends each message alone. Napping lets them gather, and spares both sides a wake-up.
+constexpr auto kNap = 500us;
+constexpr auto kLongestGathering = 20ms;
+
+bool is_unchanged(const Field& field) { return field.state == Field::State::unchanged; }
+
+bool same_column(const pgoutput::Attribute& left, const pgoutput::Attribute& right) {
+  return left.name == right.name && left.type == right.type && left.modifier == right.modifier;
+}
+
+[[noreturn]] void refuse_identity(const TableName& table) {
+  throw Error(ErrorCode::source_not_ready,
+              "source: the log lacks old values of " + table.display() +
+                  ", because its replica identity was changed",
+              "Set REPLICA IDENTITY FULL on it and on its partitions, then run `rowlift state "
+              "reset`.");
+}
+
+}  // namespace
+
+ChangeStream::ChangeStream(Connection& connection, const Dialect& dialect, Catalog& catalog,
+                           const std::vector<FollowedTable>& tables, const std::string& slot,
+                           Offset start)
+    : connection_(connection),
+      dialect_(dialect),
+      catalog_(catalog),
+      link_(connection.options()),
+      reached_(start) {
+  for (const FollowedTable& table : tables) {
+    Follower follower{table.request, table.from.change_id,
+                      PublishedTable::decode(table.from.definition)};
+    follower.table_schema = std::make_shared<SourceTable>(
+        follower.published.table_schema(catalog_, table.request.name));
+    followers_of_[follower.published.id].push_back(followers_.size());
+    followers_.push_back(std::move(follower));
+  }
+  link_.start(slot, start);
+}
+
+bool ChangeStream::is_full() const {
+  return load_ >= (at_boundary_ ? double{kBatchBytes} / kLargestChangeBatch : 1);
+}
+
+void ChangeStream::next(ChangeBatch& batch, std::chrono::milliseconds patience) {
+  batch.tables.resize(followers_.size());
+  for (size_t at = 0; at < followers_.size(); ++at) {
+    batch.tables[at].table = followers_[at].table_schema;
+    batch.tables[at].rows.reset(followers_[at].table_schema->columns.size());
+    batch.tables[at].changes.clear();
+  }
+  load_ = 0;
+  has_rows_ = false;
+  std::optional<Clock::time_point> deadline;
+  bool waited = false;
+  while (!is_full()) {
+    auto message = postponed_ ? std::exchange(postponed_, {}) : link_.receive();
+    if (message) {
+      if (!deadline) deadline = Clock::now() + kLongestGathering;
+      waited = false;
+      if (handle(*message, batch)) continue;
+      postponed_ = message;
+      break;
+    }
+    if (!deadline) {
+      if (std::exchange(waited, true)) break;
+      link_.wait(patience);
+    } else if ((at_boundary_ && waited) ||
+               Clock::now() > *deadline + (at_boundary_ ? 0ms : patience)) {
+      break;
+    } else {
+      std::this_thread::sleep_for(kNap);
+      waited = true;
+    }
+  }
+  for (size_t at = 0; at < followers_.size(); ++at) {
+    followers_[at].unchanged.release(connection_, dialect_, followers_[at].key, batch.tables[at]);
+  }
+  batch.at_boundary = at_boundary_;
+  batch.reached = reached_;
+}
+
+bool ChangeStream::handle(const ReplicationLink::Message& message, ChangeBatch& batch) {
+  if (message.data.empty()) {
+    if (!in_transaction_) reached_ = std::max(reached_, message.lsn);
+    return true;
+  }
+  const std::string_view body = message.data.substr(1);
+  switch (message.data.front()) {
+    case 'B':
+      transaction_ = pgoutput::parse_begin(body);
+      in_transaction_ = true;
+      break;
+    case 'C':
+      reached_ = pgoutput::parse_commit(body);
+      in_transaction_ = false;
+      at_boundary_ = true;
+      break;
+    case 'R': {
+      const pgoutput::Relation relation = pgoutput::parse_relation(body);
+      for (const size_t at : followers_of_[relation.id]) followers_[at].announced = relation;
+      break;
+    }
+    case 'I':
+    case 'U':
+    case 'D':
+    case 'T':
+      if (!handle_change(message, batch)) return false;
+      break;
+    default: break;  // Types and origins.
+  }
+  load_ += static_cast<double>(message.data.size()) / kLargestChangeBatch;
+  return true;
+}
+
+bool ChangeStream::handle_change(const ReplicationLink::Message& message, ChangeBatch& batch) {
+  const char kind = message.data.front();
+  if (kind == 'T') {
+    relations_ = pgoutput::parse_truncate(message.data.substr(1));
+  } else {
+    pgoutput::parse_row_change(message.data.substr(1), row_);
+    relations_.assign(1, row_.relation);
+  }
+  // Rows that COPY loaded share a record, which has more bytes than rows. Odd steps are updates.
+  const uint64_t rows_before = message.lsn == last_lsn_ ? rows_of_last_lsn_ : 0;
+  const ChangeId change_id{transaction_.commit_lsn, (message.lsn + rows_before) * 2};
+  const auto each_follower = [&](const auto& visit) {
+    for (const uint32_t relation : relations_) {
+      for (const size_t at : followers_of_[relation]) {
+        if (change_id.next() >= followers_[at].from) visit(followers_[at], batch.tables[at]);
+      }
+    }
+  };
+
+  bool fits = true;
+  each_follower([&](Follower& follower, TableChanges& out) {
+    fits = fits && (!follower.announced || adopt_announced(follower, out));
+  });
+  if (!fits) return false;
+  each_follower([&](Follower& follower, TableChanges& out) {
+    add_row_change(kind, change_id, follower, out);
+    out.rows.bytes_read += message.data.size();
+  });
+  last_lsn_ = message.lsn;
+  rows_of_last_lsn_ = rows_before + 1;
+  return true;
+}
+
+bool ChangeStream::adopt_announced(Follower& follower, TableChanges& out) {
+  const pgoutput::Relation relation = follower.announced.value_or(pgoutput::Relation());
+  if (!std::ranges::equal(relation.attributes, follower.published.attributes, same_column)) {
+    // The new schema starts a batch, so that what came before can be committed without it.
+    if (has_rows_) return false;
+    follower.published.attributes = relation.attributes;
+    follower.table_schema = std::make_shared<SourceTable>(
+        follower.published.table_schema(catalog_, follower.request.name));
+    out.table = follower.table_schema;
+    out.rows.reset(relation.attributes.size());
+  }
+  follower.key.clear();
+  for (const std::string& name : follower.request.key) {
+    const std::optional<size_t> at = position_of(follower.table_schema->columns, name);
+    if (!at) {
+      throw Error(ErrorCode::schema_drift,
+                  "source: " + follower.request.name.display() + " has lost its key column " + name,
+                  "Drop the target and run `rowlift state reset`.");
+    }
+    if (!relation.attributes[*at].identifies) refuse_identity(follower.request.name);
+    follower.key.push_back(*at);
+  }
+  follower.announced.reset();
+  return true;
+}
+
+void ChangeStream::add_row_change(char kind, ChangeId change_id, Follower& follower,
+                                  TableChanges& out) {
+  if (kind == 'I') return add(Operation::insert, change_id, row_.after, follower, out);
+  if (kind == 'T') {
+    return add(Operation::truncate, change_id, pgoutput::Tuple(out.rows.columns.size()), follower,
+               out);
+  }
+  if (kind == 'D') {
+    if (follower.request.needs_deleted_rows && !row_.before_is_whole) {
+      refuse_identity(follower.request.name);
+    }
+    return add(Operation::remove, change_id, row_.before, follower, out);
+  }
+  if (row_.has_before) {
+    for (size_t at = 0; at < row_.after.size(); ++at) {
+      const Field& old = row_.before.at(at);
+      if (is_unchanged(row_.after[at]) && old.state == Field::State::text) row_.after[at] = old;
+    }
+    const auto moved = [&](size_t at) { return row_.before.at(at) != row_.after.at(at); };
+    if (std::ranges::any_of(follower.key, moved)) {
+      add(Operation::vacate, change_id, row_.before, follower, out);
+    }
+  }
+  add(Operation::update, change_id.next(), row_.after, follower, out);
+}
+
+void ChangeStream::add(Operation operation, ChangeId change_id, const pgoutput::Tuple& tuple,
+                       Follower& follower, TableChanges& out) {
+  if (change_id < follower.from) return;
+  if (tuple.size() != out.rows.columns.size()) {
+    throw Error(ErrorCode::schema_drift,
+                "source: a row of " + follower.request.name.display() +
+                    " has other columns than the server announced",
+                "Run `rowlift state reset`.");
+  }
+  at_boundary_ = false;
+  has_rows_ = true;
+  const Change change{operation, change_id, transaction_.committed_at};
+  if (!follower.unchanged.is_empty() || std::ranges::any_of(tuple, is_unchanged)) {
+    if (follower.key.empty()) refuse_identity(follower.request.name);
+    follower.unchanged.hold(change, tuple, transaction_.xid);
+    load_ = std::max(load_, follower.unchanged.load());
+    return;
+  }
+  for (size_t at = 0; at < tuple.size(); ++at) {
+    if (tuple[at].state == Field::State::null) {
+      out.rows.columns[at].add_null();
+    } else {
+      add_parsed(tuple[at].text, out.table->columns[at].type, out.rows.columns[at]);
+    }
+  }
+  ++out.rows.rows;
+  out.changes.push_back(change);
+}
+
+}  // namespace rowlift::postgres

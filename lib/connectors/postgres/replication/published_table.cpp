@@ -1,0 +1,84 @@
+#include "connectors/postgres/replication/published_table.h"
+
+#include <nlohmann/json.hpp>
+
+#include "connectors/sql/errors.h"
+
+namespace rowlift::postgres {
+namespace {
+
+using sql::cell;
+
+constexpr int kDefinitionVersion = 1;
+
+std::string encode(const PublishedTable& table) {
+  nlohmann::json columns = nlohmann::json::array();
+  for (const pgoutput::Attribute& attribute : table.attributes) {
+    columns.push_back({attribute.name, attribute.type, attribute.modifier});
+  }
+  return nlohmann::json{{"version", kDefinitionVersion},
+                        {"id", table.id},
+                        {"membership", table.membership},
+                        {"columns", columns}}
+      .dump();
+}
+
+}  // namespace
+
+PublishedTable PublishedTable::read(Connection& connection, const Catalog& catalog,
+                                    const TableName& name, const std::string& publication_literal) {
+  const std::string oid = catalog.oid_of(name);
+  // A publication that does not exist yet will carry stored generated columns.
+  const std::string is_generated_but_published =
+      PQserverVersion(connection.handle()) < kPublishesGeneratedColumns
+          ? "false"
+          : "attgenerated = 's' AND NOT EXISTS (SELECT FROM pg_publication WHERE pubgencols <> 's' "
+            "AND pubname = " +
+                publication_literal + ")";
+  const std::vector<Result> results = connection.run(
+      "SELECT " + oid + ", (SELECT concat(p.oid, '/', r.oid) FROM pg_publication p LEFT JOIN " +
+      "pg_publication_rel r ON prpubid = p.oid AND prrelid = " + oid +
+      " WHERE pubname = " + publication_literal +
+      "); SELECT attname, atttypid, atttypmod FROM pg_attribute WHERE attnum > 0 AND NOT "
+      "attisdropped AND (attgenerated = '' OR " +
+      is_generated_but_published + ") AND attrelid = " + oid + " ORDER BY attnum");
+  const TextRow row = rows_of(results[0]).at(0);
+  if (!row[0]) throw sql::table_not_found(sql::Role::source, name.display());
+  PublishedTable table{static_cast<uint32_t>(std::stoul(cell(row, 0))), cell(row, 1)};
+  for (const TextRow& column : rows_of(results[1])) {
+    table.attributes.push_back({cell(column, 0), static_cast<uint32_t>(std::stoul(cell(column, 1))),
+                                std::stoi(cell(column, 2))});
+  }
+  return table;
+}
+
+PublishedTable PublishedTable::decode(const std::string& definition) {
+  const auto stored = nlohmann::json::parse(definition, nullptr, false);
+  if (!stored.is_object() || stored.value("version", 0) != kDefinitionVersion ||
+      !stored.contains("membership")) {
+    throw Error(ErrorCode::state_unreadable,
+                "the stored position is not one that this rowlift wrote for PostgreSQL",
+                "Upgrade rowlift, or start afresh with `rowlift state reset`.");
+  }
+  PublishedTable table{stored.at("id"), stored.at("membership")};
+  for (const nlohmann::json& column : stored.at("columns")) {
+    table.attributes.push_back({column.at(0), column.at(1), column.at(2)});
+  }
+  return table;
+}
+
+SourceTable PublishedTable::table_schema(Catalog& catalog, const TableName& name) const {
+  const TableInfo present = catalog.describe(name);
+  SourceTable table{.name = present.name, .definition = encode(*this)};
+  for (const pgoutput::Attribute& attribute : attributes) {
+    const std::optional<size_t> at = position_of(present.columns, attribute.name);
+    table.columns.push_back(at ? present.columns[*at] : ColumnInfo{attribute.name});
+    table.columns.back().type = catalog.types().find(attribute.type, attribute.modifier);
+  }
+  for (const Index& index : present.indexes) {
+    if (index.primary) table.primary_key = index.columns;
+  }
+  return table;
+}
+
+}  // namespace rowlift::postgres

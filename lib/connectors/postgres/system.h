@@ -1,0 +1,9 @@
+#pragma once
+
+#include "connector/system.h"
+
+namespace rowlift::postgres {
+
+System system();
+
+}  // namespace rowlift::postgres

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "connectors/sql/session.h"
+#include "core/error.h"
+
+namespace rowlift::sql {
+
+// A server's complaint, with the side that it came from and the usual fix for its code.
+Error server_error(ErrorCode code, Role role, const std::string& complaint);
+
+Error table_not_found(Role role, const std::string& table);
+Error missing_privileges(const std::string& privileges, const std::string& object,
+                         const std::string& grant);
+Error already_running(const std::string& task);
+Error no_turn(const std::string& table);
+
+}  // namespace rowlift::sql

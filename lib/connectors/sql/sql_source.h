@@ -1,0 +1,67 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "connector/source.h"
+#include "connectors/sql/dialect.h"
+#include "connectors/sql/session.h"
+
+namespace rowlift::sql {
+
+// The statements of a Source that both families spell alike.
+class SqlSource : public Source {
+ public:
+  std::string statement(const ReadRequest& request) const override;
+  bool is_constant(size_t column) override;
+  size_t add_rank(const std::vector<size_t>& order) override;
+  Names values(size_t column, const Filter& filter, ValuePage page) override;
+  bool has_rows(const Filter& filter) override;
+  std::vector<RowsDigest> digests(const std::vector<size_t>& columns, const Filter& filter,
+                                  const std::vector<ValueSpan>& parts) override;
+  std::optional<TextRow> key_at(const Filter& filter, int64_t place) override;
+  void end_snapshot() override { session().execute("ROLLBACK"); }
+
+ protected:
+  virtual Session& session() = 0;
+  virtual const Dialect& dialect() const = 0;
+
+  virtual void take_snapshot() = 0;  // Unless it has been taken.
+
+  // `narrower` is a further condition, if it is not empty.
+  std::string select(const std::string& list, const Filter& filter = {},
+                     const std::string& narrower = "") const;
+  // The same, for the rows that a task loads.
+  std::string select_in_order(const std::string& list, const ReadRequest& request,
+                              const std::string& narrower = "") const;
+  std::string query(const Filter& filter) const;  // The user's, with its :watermark filled in.
+  std::string value_of(size_t column) const;      // The column, or the expression that replaces it.
+  std::string expression_list() const;            // The selection's, for a select list.
+
+  // Sets info_.columns to those of `available` that the selection asks for.
+  void choose_columns(const std::vector<ColumnInfo>& available);
+  // Takes the last of info_.columns for the selection's expressions, and puts each in its place.
+  void adopt_expressions();
+  void note_views(const std::string& release, const std::string& definitions);
+  [[noreturn]] static void refuse_changed_columns();
+
+  Selection selection_;
+  SourceInfo info_;
+
+ private:
+  // `rows` is what follows FROM.
+  std::string select_from(const std::string& list, const std::string& rows, const Filter& filter,
+                          const std::string& narrower) const;
+  std::string comparison(size_t column, std::string_view sign, const std::string& text) const;
+  std::string condition(const Bound& bound) const;
+  std::string condition(const ValueSpan& span) const;
+  std::string condition(const KeyRange& range) const;
+  std::string condition(const HashSlice& slice) const;
+  std::string compare(const std::vector<size_t>& columns, const TextRow& values, bool above) const;
+  std::string has_values(const std::vector<size_t>& columns) const;
+  Rows in_order(const std::vector<size_t>& columns, const Filter& filter, ValuePage page);
+
+  std::map<size_t, std::string> expressions_;  // By column.
+};
+
+}  // namespace rowlift::sql

@@ -1,0 +1,257 @@
+#include "connectors/sql/staging.h"
+
+#include "connector/isolate.h"
+#include "core/text.h"
+
+namespace rowlift::sql {
+namespace {
+
+std::vector<ColumnInfo> with_ordinal(const Dialect& dialect, std::vector<ColumnInfo> columns) {
+  for (ColumnInfo& column : columns) column.nullable = true;
+  ColumnInfo ordinal = dialect.derive_column(kOrdinal, plain_type(Kind::integer), {});
+  ordinal.nullable = false;
+  columns.insert(columns.begin(), std::move(ordinal));
+  return columns;
+}
+
+// Outside COPY, a domain's check names the domain and not the column.
+std::string blamed_columns(const Layout& layout, const Refusal& refusal) {
+  if (refusal.domain.empty()) return refusal.column;
+  Names names;
+  for (const ColumnInfo& column : layout.columns) {
+    if (column.domain == refusal.domain) names.push_back(column.name);
+  }
+  return join(names, " or ");
+}
+
+}  // namespace
+
+Staging::Staging(Session& on, const Dialect& in, const Layout& of, int number, RejectSink reject)
+    : session(on),
+      dialect(in),
+      layout(of),
+      table(in.table(of.table.name)),
+      staged(in.temporary_name(of.table.name, "_rowlift_stage" + std::to_string(number))),
+      key(of.names_at(of.key)),
+      number_(std::to_string(number)),
+      every_row_(staged),
+      reject_(std::move(reject)) {}
+
+void Staging::create() {
+  const bool searched = layout.finds_missing || (layout.history && !join().table_has_index);
+  create_table(staged, layout.columns, searched ? key : Names{});
+}
+
+void Staging::create_table(const std::string& name, std::vector<ColumnInfo> columns,
+                           const Names& lookup) {
+  session.execute(
+      dialect.create_temporary(name, with_ordinal(dialect, std::move(columns)), lookup));
+  tables_.push_back(name);
+}
+
+void Staging::drop_table(const std::string& name) {
+  session.execute(dialect.drop_temporary(name));
+  std::erase(tables_, name);
+}
+
+void Staging::drop() {
+  // SingleStore drops one table at a time.
+  for (const std::string& name : tables_) session.execute(dialect.drop_temporary(name));
+  tables_.clear();
+}
+
+void Staging::seal(int64_t last_ordinal) {
+  last_ordinal_ = last_ordinal;
+  if (key.empty()) return;
+  const std::string statement = dialect.analyze(staged, key, join().table_has_index);
+  if (!statement.empty()) session.execute(statement);
+}
+
+std::string Staging::create_helper(std::vector<ColumnInfo> columns, const Names& lookup) {
+  std::string helper = dialect.temporary_name(
+      layout.table.name, "_rowlift_work" + number_ + "_" + std::to_string(++helpers_));
+  create_table(helper, std::move(columns), lookup);
+  return helper;
+}
+
+std::optional<std::string> Staging::collect(const std::string& from_where) {
+  std::string helper = create_helper({}, {});
+  if (session.execute("INSERT INTO " + helper + " SELECT s." + kOrdinal + " FROM " + from_where) ==
+      0) {
+    drop_table(helper);
+    return {};
+  }
+  if (const auto index = dialect.index_ordinals(helper); !index.empty()) session.execute(index);
+  return helper;
+}
+
+std::string Staging::is_in(const std::string& helper) {
+  return "s." + kOrdinal + " IN (SELECT " + kOrdinal + " FROM " + helper + ")";
+}
+
+void Staging::assign(const std::string& helper, const Assignment& value) {
+  // The roles are swapped here: d is the stage, and s the list.
+  const Join listed{staged, helper, "d." + kOrdinal + " = s." + kOrdinal};
+  session.execute(dialect.update(listed, {value}, "TRUE"));
+  drop_table(helper);
+}
+
+void Staging::retire(const std::string& helper) { assign(helper, {kOrdinal, "-d." + kOrdinal}); }
+
+// Serial keys, and the portions of a first load, arrive beyond the stored ones. One look at the
+// index then saves two lookups for each row.
+bool Staging::may_meet_rows() const {
+  if (!session.has_row(table)) return false;
+  if (key.size() != 1 || !join().table_has_index) return true;
+  const Type& type = layout.columns[layout.key.front()].type;
+  if (type.kind != Kind::integer) return true;
+  const std::string id = dialect.name(key.front());
+  const TextRow range =
+      session.query("SELECT MIN(" + id + "), MAX(" + id + ") FROM " + staged).at(0);
+  if (!range[0]) return true;
+  // With LIMIT 1 in place of MIN, a planner may hope for an early hit and scan the table.
+  const auto next = session.first_value("SELECT MIN(" + id + ") FROM " + table + " WHERE " + id +
+                                        " >= " + dialect.literal(type, cell(range, 0)));
+  return next && std::stoll(*next) <= std::stoll(cell(range, 1));
+}
+
+void Staging::drop_unchanged(const std::string& condition, const std::vector<size_t>& compared) {
+  if (dialect.traits().hashes_joins || !join().table_has_index) return;
+  std::vector<ColumnInfo> loaded = layout.columns;
+  loaded.resize(layout.loaded);
+  if (layout.history && layout.history->dated_by)
+    loaded.push_back(layout.columns[*layout.history->dated_by]);
+  const std::string changed = create_helper(loaded, {});
+  // Unlike IS NULL, this does not take MySQL's zero date for NULL.
+  const std::string is_new = "(" + same_key() + ") IS NOT TRUE";
+  session.execute("INSERT INTO " + changed + " SELECT s." + kOrdinal + ", " +
+                  dialect.list(names_of(loaded), "s.") + " FROM " + staged + " s LEFT JOIN " +
+                  table + " d ON " + same_key() + " AND " + condition + " WHERE " + live +
+                  " AND (" + is_new + (compared.empty() ? "" : " OR " + differs(compared)) + ")");
+  staged = changed;
+}
+
+void Staging::index_ordinals() {
+  if (std::exchange(ordinals_indexed_, true)) return;
+  if (const auto index = dialect.index_ordinals(staged); !index.empty()) session.execute(index);
+}
+
+std::optional<int64_t> Staging::report(const std::string& rows, const std::string& column_name,
+                                       const std::string& reason) {
+  std::string values;
+  for (size_t at = 0; at < layout.loaded; ++at) {
+    values += dialect.as_text(layout.columns[at].type, column("s", at)) + ", ";
+  }
+  std::optional<int64_t> last;
+  for (TextRow& row : session.query("SELECT " + values + "s." + kOrdinal + " FROM " + rows)) {
+    last = std::stoll(cell(row, layout.loaded));
+    row.pop_back();
+    reject_({*last, std::move(row), column_name, reason});
+  }
+  return last;
+}
+
+void Staging::reject_where(const std::string& from_where, const std::string& column_name,
+                           const std::string& reason) {
+  const std::optional<std::string> helper = collect(from_where);
+  if (!helper) return;
+  index_ordinals();
+  // A few rows at a time, since each may be large.
+  for (std::optional<int64_t> last = 0; last;) {
+    last = report("(SELECT " + kOrdinal + " FROM " + *helper + " WHERE " + kOrdinal + " > " +
+                      std::to_string(*last) + " ORDER BY 1 LIMIT 16) w JOIN " + staged +
+                      " s ON s." + kOrdinal + " = w." + kOrdinal + " ORDER BY s." + kOrdinal,
+                  column_name, reason);
+  }
+  retire(*helper);
+}
+
+std::optional<Stage::Changes> Staging::try_step(const Step& step, const std::string& rows) {
+  Stage::Changes changes;
+  if (session.attempt([&] { changes = step(rows); })) return {};
+  return changes;
+}
+
+Stage::Changes Staging::apply(const Step& step, const std::string& rows) {
+  if (const auto whole = try_step(step, rows)) return *whole;
+  index_ordinals();
+  Stage::Changes total;
+  const auto attempt = [&](int64_t begin, int64_t end) {
+    return session.attempt([&] {
+      const Stage::Changes part = step(rows + " AND s." + kOrdinal + " BETWEEN " +
+                                       std::to_string(begin) + " AND " + std::to_string(end - 1));
+      total.inserted += part.inserted;
+      total.updated += part.updated;
+      total.expired += part.expired;
+    });
+  };
+  isolate_refusals(1, last_ordinal_ + 1, attempt, [&](int64_t row, const Refusal& refusal) {
+    const std::string is_row = kOrdinal + " = " + std::to_string(row);
+    // With no such row, the fault lies with the statement and not with any row.
+    if (!report(staged + " s WHERE " + is_row, blamed_columns(layout, refusal), refusal.what()))
+      throw refusal;
+    session.execute("UPDATE " + staged + " SET " + kOrdinal + " = -" + kOrdinal + " WHERE " +
+                    is_row);
+  });
+  return total;
+}
+
+int64_t Staging::write_all(const std::string& statement, const std::string& from_where) {
+  if (!layout.table.has_triggers) return session.execute(statement);
+  const int64_t expected = session.number("SELECT COUNT(*) FROM " + from_where);
+  const int64_t written = session.execute(statement);
+  if (written < expected) throw Refusal("a trigger discarded the row");
+  return written;
+}
+
+std::string Staging::column(const std::string& alias, size_t at) const {
+  return alias + "." + dialect.name(layout.columns[at].name);
+}
+
+std::string Staging::differs(const std::vector<size_t>& columns) const {
+  return "(" +
+         rowlift::join(columns, " OR ",
+                       [&](size_t at) {
+                         return dialect.differs(layout.columns[at].type, column("d", at),
+                                                column("s", at));
+                       }) +
+         ")";
+}
+
+std::string Staging::same_key() const { return dialect.equal("d", key, "s", key); }
+
+std::string Staging::is_missing() const {
+  return "NOT EXISTS (SELECT 1 FROM " + every_row_ + " s WHERE " + same_key() + ") AND " +
+         in_slice();
+}
+
+std::string Staging::in_slice() const {
+  return layout.slice.empty() ? "TRUE" : bracketed(layout.slice);
+}
+
+Join Staging::join() const { return {table, staged, same_key(), layout.table.is_indexed_by(key)}; }
+
+std::string Staging::insert(const std::vector<Assignment>& extras, const std::string& where) const {
+  Names names;
+  Names values;
+  for (size_t at = 0; at < layout.loaded; ++at) {
+    names.push_back(layout.columns[at].name);
+    values.push_back(column("s", at));
+  }
+  for (const Assignment& extra : extras) {
+    names.push_back(extra.column);
+    values.push_back(extra.value);
+  }
+  return "INSERT INTO " + table + " (" + dialect.list(names) + ") " +
+         dialect.traits().insert_options + "SELECT " + rowlift::join(values) + " FROM " + staged +
+         " s WHERE " + where;
+}
+
+std::vector<ColumnInfo> Staging::key_columns() const {
+  std::vector<ColumnInfo> columns;
+  columns.reserve(layout.key.size());
+  for (const size_t at : layout.key) columns.push_back(layout.columns[at]);
+  return columns;
+}
+
+}  // namespace rowlift::sql

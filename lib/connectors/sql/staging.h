@@ -1,0 +1,91 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "connector/layout.h"
+#include "connector/stage.h"
+#include "connectors/sql/dialect.h"
+#include "connectors/sql/session.h"
+
+namespace rowlift::sql {
+
+// The temporary table of a Stage, and the moves that its steps share. In every statement the staged
+// rows are called s and the destination table d. MySQL lets a statement name a temporary table only
+// once, so intermediate results go to further ones.
+class Staging {
+ public:
+  // Applies a step to the staged rows that a condition picks. Throws Refusal.
+  using Step = std::function<Stage::Changes(const std::string& rows)>;
+
+  // `number` tells the stages of one transaction apart.
+  Staging(Session& on, const Dialect& in, const Layout& of, int number, RejectSink reject);
+
+  void create();
+  void seal(int64_t last_ordinal);
+  void take_keys_from(const Staging& keys) { every_row_ = keys.every_row_; }
+  const std::string& present_keys() const { return every_row_; }
+  void drop();
+
+  // Creates a further temporary table of an ordinal and `columns`, indexed by them.
+  std::string create_helper(std::vector<ColumnInfo> columns, const Names& lookup);
+  // A helper that holds the ordinals from `from_where`; nothing if there are none.
+  std::optional<std::string> collect(const std::string& from_where);
+  static std::string is_in(const std::string& helper);
+  void retire(const std::string& helper);
+  // Sets a column of the rows that `helper` lists, and drops the list.
+  void assign(const std::string& helper, const Assignment& value);
+
+  // False if it is quickly seen that the table has none of the staged keys.
+  bool may_meet_rows() const;
+
+  // Where each join is a lookup for every row, one pass that sets unchanged rows aside makes the
+  // later ones short. A row is unchanged if it equals, in `compared`, the row of its key that meets
+  // `condition`. Its key still counts as present.
+  void drop_unchanged(const std::string& condition, const std::vector<size_t>& compared);
+
+  void reject_where(const std::string& from_where, const std::string& column,
+                    const std::string& reason);
+
+  std::optional<Stage::Changes> try_step(const Step& step, const std::string& rows);
+  // Tries every row that `rows` picks at once, and if that fails finds the ones to reject.
+  Stage::Changes apply(const Step& step, const std::string& rows);
+
+  // Runs a statement, and refuses if a trigger made it touch fewer rows than `from_where` has.
+  int64_t write_all(const std::string& statement, const std::string& from_where);
+
+  std::string column(const std::string& alias, size_t at) const;
+  std::string differs(const std::vector<size_t>& columns) const;
+  std::string same_key() const;
+  std::string is_missing() const;  // Of d: it is in the slice, and its key is not present.
+  std::string in_slice() const;    // Of the one table in the innermost FROM.
+  Join join() const;
+  std::string insert(const std::vector<Assignment>& extras, const std::string& where) const;
+  std::vector<ColumnInfo> key_columns() const;
+
+  Session& session;
+  const Dialect& dialect;
+  const Layout& layout;
+  const std::string table;  // Both quoted.
+  std::string staged;
+  const std::string live = "s." + kOrdinal + " > 0";
+  const Names key;
+
+ private:
+  void index_ordinals();
+  void create_table(const std::string& name, std::vector<ColumnInfo> columns, const Names& lookup);
+  void drop_table(const std::string& name);
+  // Returns the ordinal of the last of the rows, or nothing if there are none.
+  std::optional<int64_t> report(const std::string& rows, const std::string& column,
+                                const std::string& reason);
+
+  const std::string number_;
+  std::string every_row_;  // Holds the keys that are present.
+  Names tables_;
+  RejectSink reject_;
+  int64_t last_ordinal_ = 0;
+  int helpers_ = 0;
+  bool ordinals_indexed_ = false;
+};
+
+}  // namespace rowlift::sql

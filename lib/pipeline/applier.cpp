@@ -1,0 +1,253 @@
+#include "pipeline/applier.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/calendar.h"
+#include "core/failure_point.h"
+#include "core/value_text.h"
+#include "pipeline/terms.h"
+#include "report/log.h"
+
+namespace rowlift {
+
+Applier::Applier(Route& route, ChangeSink& sink, TableReport& report, Rejects& rejects, Warn warn)
+    : route_(route),
+      sink_(sink),
+      report_(report),
+      rejects_(rejects),
+      warn_(std::move(warn)),
+      target_(sink.open(route.layout)) {
+  report_.source = route.source.name.display();
+  report_.target = route.target_name();
+  if (route.position) report_.position = text_of(route.position->change_id);
+  // No commit can come inside a range that is read again.
+  if (target_->unfinished() && !route.spec.append) stored_.emplace(route.layout, *target_);
+}
+
+void Applier::load_snapshot(const SourceTable& table_schema, const Position& position,
+                            Reader* reader, ChangeId& next) {
+  change_schema(std::make_shared<SourceTable>(table_schema));
+  target_->begin_snapshot(reader != nullptr && !route_.spec.append &&
+                          !sink_.is_empty(route_.layout.table.name));
+  TableChanges rows;
+  Batch& batch = rows.rows;
+  while (reader != nullptr && reader->next(batch)) {
+    rows.changes.resize(batch.rows, {.from_snapshot = true});
+    for (Change& change : rows.changes) change.change_id = std::exchange(next, next.next());
+    picked_.resize(batch.rows);
+    std::iota(picked_.begin(), picked_.end(), 0);
+    target_->write(mapper_->map(rows, picked_));
+    uncommitted_.snapshot += static_cast<int64_t>(batch.rows);
+    uncommitted_.bytes_read += static_cast<int64_t>(batch.bytes_read);
+  }
+  reach_failure_point("snapshot_copied");
+  sink_.commit({{target_.get(), {position, route_.origin.encode()}}});
+  reach_failure_point("snapshot_published");
+  committed(position);
+}
+
+void Applier::change_schema(std::shared_ptr<const SourceTable> table_schema) {
+  judge(*table_schema);
+  add_columns(*table_schema);
+  mapper_ = std::make_unique<RowMapper>(route_, *table_schema);
+  route_.origin.columns.clear();
+  for (const ColumnInfo& column : table_schema->columns) {
+    route_.origin.columns.emplace_back(column.name, column.type.name);
+  }
+  table_schema_ = std::move(table_schema);
+}
+
+void Applier::judge(const SourceTable& table_schema) {
+  Origin& origin = route_.origin;
+  const std::string table = table_schema.name.display();
+  for (const auto& [name, type] : origin.columns) {
+    const std::optional<size_t> at = position_of(table_schema.columns, name);
+    if (at && table_schema.columns[*at].type.name == type) continue;
+    if (std::exchange(origin.accepts_change, false)) return;
+    throw Error(ErrorCode::schema_drift,
+                "the column " + name + " of " + table +
+                    (at ? " has changed from " + type + " to " + table_schema.columns[*at].type.name
+                        : " has been dropped or renamed"),
+                "Drop " + route_.target_name() +
+                    " and run `rowlift state reset`; or change it to match, and run `rowlift state "
+                    "adopt`.");
+  }
+  if (origin.columns.empty() || route_.spec.append) return;
+  for (const ColumnInfo& column : table_schema.columns) {
+    const auto is_it = [&](const auto& known) { return known.first == column.name; };
+    const bool fills_old_rows = column.has_default || column.generated || !column.nullable;
+    if (!fills_old_rows || std::ranges::any_of(origin.columns, is_it)) continue;
+    route_.layout.table = sink_.describe(route_.layout.table.name);
+    column_for(route_, column, sink_);
+    const std::string cause = "the rows of " + table + " got values in the new column " +
+                              column.name + " that the log lacks";
+    if (!route_.pipeline.snapshot) {
+      warn_(cause + "; with snapshotMode: none they stay NULL in " + route_.target_name());
+      continue;
+    }
+    warn_(cause + ", so " + route_.target_name() + " gets a new snapshot");
+    throw SnapshotNeeded(route_.layout.table.name);
+  }
+}
+
+void Applier::add_columns(const SourceTable& table_schema) {
+  TargetLayout& layout = route_.layout;
+  std::vector<ColumnInfo> unwritten = table_schema.columns;
+  std::ranges::copy(metadata_columns(route_.spec), std::back_inserter(unwritten));
+  std::erase_if(unwritten, [&](const ColumnInfo& column) {
+    return match_column(layout.columns, column.name).has_value();
+  });
+  if (unwritten.empty()) return;
+  layout.table = sink_.describe(layout.table.name);
+  std::vector<ColumnInfo> added;
+  for (const ColumnInfo& from : unwritten) {
+    if (auto column = column_for(route_, from, sink_)) added.push_back(std::move(*column));
+  }
+  if (added.empty()) return;
+  target_->add_columns(added);
+  reach_failure_point("columns_added");
+  layout.columns.insert(layout.columns.end(), added.begin(), added.end());
+  for (const ColumnInfo& column : added) {
+    log::info(route_.pipeline.name + ": " + route_.target_name() + " now takes " + column.name);
+  }
+}
+
+void Applier::write(const TableChanges& changes) {
+  note_messages(changes.messages);
+  if (changes.changes.empty()) return;
+  has_news_ = true;
+  last_change_at_ = changes.changes.back().committed_at;
+  uncommitted_.bytes_read += static_cast<int64_t>(changes.rows.bytes_read);
+  if (needs_commit_before(changes)) stored_.emplace(route_.layout, *target_);
+  has_met_unchanged_ = has_met_unchanged_ || !changes.messages.unchanged.empty();
+  picked_.clear();
+  for (size_t row = 0; row < changes.changes.size(); ++row) {
+    const Change& change = changes.changes[row];
+    count(change, 1);
+    if (change.operation == Operation::truncate) {
+      truncate(change.change_id);
+    } else if (change.operation != Operation::remove || !route_.spec.skip_deletes) {
+      picked_.push_back(row);
+    }
+  }
+  if (picked_.empty()) return;
+  TargetRows rows = map_or_reject(changes);
+  if (stored_) rows = with_stored_values(changes, std::move(rows));
+  if (rows.size() > 0) target_->write(rows);
+}
+
+void Applier::count(const Change& change, int64_t rows) {
+  if (change.operation == Operation::insert) {
+    (change.from_snapshot ? uncommitted_.snapshot : uncommitted_.inserted) += rows;
+  } else if (change.operation == Operation::update) {
+    uncommitted_.updated += rows;
+  } else if (change.operation == Operation::remove) {
+    (route_.spec.skip_deletes ? uncommitted_.deletes_skipped : uncommitted_.deleted) += rows;
+  }
+}
+
+void Applier::note_messages(const Messages& messages) {
+  std::ranges::for_each(messages.warnings, warn_);
+  for (const SkippedMessage& skipped : messages.skipped) {
+    reject(skipped.place, skipped.column, skipped.reason,
+           {{"key", skipped.key}, {"value", skipped.value}});
+  }
+  if (messages.token.empty()) return;
+  topic_token_ = messages.token;
+  has_news_ = true;
+}
+
+// A message cannot be corrected at its source, so one that the target cannot hold is skipped too.
+TargetRows Applier::map_or_reject(const TableChanges& changes) {
+  if (!route_.pipeline.skips_bad_rows) return mapper_->map(changes, picked_);
+  RowMapper::BadRows bad_rows;
+  TargetRows rows = mapper_->map(changes, picked_, &bad_rows);
+  if (bad_rows.empty()) return rows;
+  reject_rows(changes, bad_rows);
+  return mapper_->map(changes, picked_);
+}
+
+TargetRows Applier::with_stored_values(const TableChanges& changes, TargetRows rows) {
+  RowMapper::BadRows bad_rows;
+  for (const CellPlace& cell : stored_->look_up(rows, mapper_->unchanged())) {
+    bad_rows.emplace(
+        picked_[cell.row],
+        RowMapper::BadRow{route_.layout.columns[cell.column].name,
+                          "Debezium left the value out, and the target has no row to keep it from",
+                          "Give the source table REPLICA IDENTITY FULL, and insert the row into "
+                          "the target"});
+  }
+  if (!bad_rows.empty()) {
+    reject_rows(changes, bad_rows);
+    rows = mapper_->map(changes, picked_);
+  }
+  return stored_->complete(std::move(rows), mapper_->unchanged());
+}
+
+void Applier::reject_rows(const TableChanges& changes, const RowMapper::BadRows& bad_rows) {
+  for (const auto& [row, bad_row] : bad_rows) {
+    if (!route_.pipeline.skips_bad_rows) mapper_->refuse(changes, row, bad_row);
+    NamedValues values;
+    for (size_t at = 0; at < table_schema_->columns.size(); ++at) {
+      const ColumnInfo& column = table_schema_->columns[at];
+      values.emplace_back(column.name, text_of(column.type.kind, changes.rows.columns[at], row));
+    }
+    reject(changes.messages.places[row], bad_row.column, bad_row.reason, std::move(values));
+    count(changes.changes[row], -1);
+  }
+  std::erase_if(picked_, [&](size_t row) { return bad_rows.contains(row); });
+}
+
+void Applier::reject(const MessagePlace& place, std::string column, std::string reason,
+                     NamedValues values) {
+  rejects_.add({.row = place.offset,
+                .key = {{"topic", route_.source.name.name},
+                        {"partition", std::to_string(place.partition)},
+                        {"offset", std::to_string(place.offset)},
+                        {"target", route_.target_name()}},
+                .column = std::move(column),
+                .reason = in_pipeline_terms(std::move(reason)),
+                .values = std::move(values)});
+  if (uncommitted_rejects_++ > 0) return;
+  warn_("messages of " + route_.source.name.name + " were skipped; see the rejects file");
+}
+
+void Applier::truncate(ChangeId change_id) {
+  const std::string cause = route_.source.name.display() + " was truncated";
+  switch (route_.pipeline.on_truncate) {
+    case OnTruncate::ignore: return;
+    case OnTruncate::fail:
+      throw Error(ErrorCode::source_changed, cause + ", and source.onTruncate is fail",
+                  "Set it to apply or ignore, and run the pipeline again.");
+    case OnTruncate::apply:
+      if (route_.spec.append) return warn_(cause + "; " + route_.target_name() + " keeps its rows");
+      picked_.clear();
+      target_->truncate(change_id);
+      if (stored_) stored_->truncated();
+  }
+}
+
+TargetCommit Applier::prepare_commit(Offset reached, const std::string& token) {
+  if (uncommitted_rejects_ > 0) rejects_.sync();
+  Position position{{reached, 0}, token, table_schema_->definition};
+  if (route_.source.is_topic) {
+    position.token = topic_token_.empty() ? route_.position.value().token : topic_token_;
+  }
+  return {target_.get(), {std::move(position), route_.origin.encode()}};
+}
+
+void Applier::committed(const Position& position) {
+  route_.position = position;
+  has_news_ = false;
+  if (stored_) has_met_unchanged_ ? stored_->committed() : stored_.reset();
+  report_.counts += std::exchange(uncommitted_, {});
+  rejects_.count_committed(std::exchange(uncommitted_rejects_, 0));
+  report_.position = text_of(target_->durable());
+  if (const auto at = std::exchange(last_change_at_, {})) {
+    report_.lag = std::max<int64_t>(0, timestamp_now() - *at);
+  }
+  for (const std::string& warning : mapper_->warnings()) warn_(warning);
+}
+
+}  // namespace rowlift

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <exception>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pipeline/rejects.h"
+#include "pipeline/row_mapper.h"
+#include "pipeline/stored_values.h"
+#include "report/report.h"
+
+namespace rowlift {
+
+using Warn = std::function<void(const std::string&)>;
+
+// A mirror cannot be kept exact from the log alone, and has to be copied again.
+struct SnapshotNeeded : std::exception {
+  explicit SnapshotNeeded(TableName table) : target(std::move(table)) {}
+  TableName target;
+};
+
+// One table's way into its open target: the write mode, changes of schema, and the counters.
+class Applier {
+ public:
+  Applier(Route& route, ChangeSink& sink, TableReport& report, Rejects& rejects, Warn warn);
+  Applier(const Applier&) = delete;
+  Applier& operator=(const Applier&) = delete;
+
+  const Route& route() const { return route_; }
+  Target& target() { return *target_; }
+
+  // Writes and commits a snapshot, of no rows if there is no reader. Its rows take the change ids
+  // from `next` on.
+  void load_snapshot(const SourceTable& table_schema, const Position& position, Reader* reader,
+                     ChangeId& next);
+
+  bool has_schema(const std::shared_ptr<const SourceTable>& table_schema) const {
+    return table_schema == table_schema_;
+  }
+  // Throws schema_drift or SnapshotNeeded, before any row of that schema is written.
+  void change_schema(std::shared_ptr<const SourceTable> table_schema);
+  // Whether write() can take these changes only just after a commit.
+  bool needs_commit_before(const TableChanges& changes) const {
+    return !changes.messages.unchanged.empty() && !stored_;
+  }
+  void write(const TableChanges& changes);
+  void end_acceptance() { route_.origin.accepts_change = false; }
+
+  bool has_news() const { return has_news_; }  // Since the last commit.
+  bool wants_commit() const { return target_->wants_commit() || (stored_ && stored_->is_full()); }
+  TargetCommit prepare_commit(Offset reached, const std::string& token);
+  void committed(const Position& position);
+
+ private:
+  void judge(const SourceTable& table_schema);
+  void add_columns(const SourceTable& table_schema);
+  void truncate(ChangeId change_id);
+  void count(const Change& change, int64_t rows);
+  void note_messages(const Messages& messages);
+  TargetRows map_or_reject(const TableChanges& changes);
+  TargetRows with_stored_values(const TableChanges& changes, TargetRows rows);
+  void reject_rows(const TableChanges& changes, const RowMapper::BadRows& bad_rows);
+  void reject(const MessagePlace& place, std::string column, std::string reason,
+              NamedValues values);
+
+  Route& route_;
+  ChangeSink& sink_;
+  TableReport& report_;
+  Rejects& rejects_;
+  Warn warn_;
+  std::unique_ptr<Target> target_;
+  std::shared_ptr<const SourceTable> table_schema_;
+  std::unique_ptr<RowMapper> mapper_;
+  std::vector<size_t> picked_;
+  std::optional<StoredValues> stored_;  // It costs a copy of each row, so only where it is needed.
+  bool has_met_unchanged_ = false;
+
+  bool has_news_ = false;
+  std::string topic_token_;  // Empty until it moves.
+  ChangeCounts uncommitted_;
+  int64_t uncommitted_rejects_ = 0;
+  std::optional<int64_t> last_change_at_;
+};
+
+}  // namespace rowlift

@@ -1,0 +1,160 @@
+#include "task/late/loaded_rows.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/text.h"
+
+namespace rowlift {
+namespace {
+
+RowMatch whole_rows(const WatermarkColumn& column, int64_t first, int64_t last) {
+  RowMatch match{first, last, std::vector<size_t>(column.plan().layout.loaded),
+                 column.loaded_into()};
+  std::iota(match.compared.begin(), match.compared.end(), 0);
+  return match;
+}
+
+const ColumnInfo& source_of(const WatermarkColumn& column, size_t loaded) {
+  return column.task().source_info.columns[column.plan().request.columns[loaded]];
+}
+
+bool comes_from_sql(const WatermarkColumn& column, size_t loaded) {
+  const Selection& selection = column.task().spec.source.selection;
+  const bool is_stored_table = !column.task().source_info.storage_id.empty();
+  return !is_stored_table || std::ranges::any_of(selection.expressions, [&](const auto& made) {
+    return same_ignoring_case(made.name, source_of(column, loaded).name);
+  });
+}
+
+// Whether it could be the time of the read, or a random id.
+bool may_be_made_anew(const WatermarkColumn& column, size_t loaded) {
+  constexpr int64_t kUuidLength = 36;  // MySQL's UUID() is text.
+  const Type& type = source_of(column, loaded).type;
+  return comes_from_sql(column, loaded) &&
+         (is_calendar(type.kind) || type.kind == Kind::uuid ||
+          (type.kind == Kind::text && type.max_length == kUuidLength));
+}
+
+// Leaves out of the comparison the columns that `may_vary` and that never agree, such as the time
+// of the load.
+template <typename MayVary>
+void ignore_varying_columns(Stage& stage, RowMatch& match, const MayVary& may_vary) {
+  RowMatch suspects = match;
+  std::erase_if(suspects.compared, [&](size_t at) { return at == match.stamp || !may_vary(at); });
+  const std::vector<size_t> varying = stage.unmatched_columns(suspects);
+  if (varying.empty() || varying.size() == match.compared.size()) return;
+  std::erase_if(match.compared,
+                [&](size_t at) { return std::ranges::find(varying, at) != varying.end(); });
+}
+
+// The loaded columns of a key that the source has, or else of one that the table has.
+std::vector<size_t> key_of_either_side(const WatermarkColumn& column) {
+  const Layout& layout = column.plan().layout;
+  for (const bool at_source : {true, false}) {
+    for (const Index& index :
+         at_source ? column.task().source_info.indexes : layout.table.indexes) {
+      std::vector<size_t> key;
+      for (size_t at = 0; index.is_key() && at < layout.loaded; ++at) {
+        const ColumnInfo& part = at_source ? source_of(column, at) : layout.columns[at];
+        if (!part.nullable && contains(index.columns, part.name)) key.push_back(at);
+      }
+      if (!key.empty() && key.size() == index.columns.size()) return key;
+    }
+  }
+  return {};
+}
+
+[[noreturn]] void refuse_to_guess(const WatermarkColumn& column, const std::string& why,
+                                  const std::string& fix) {
+  throw Error(ErrorCode::late_row,
+              "rows at or below the watermark have come or changed, and rowlift cannot tell which "
+              "of them " +
+                  column.task().table.name.display() + " has had, because " + why,
+              fix + " Or set on_late_row: ignore, which leaves late rows out.");
+}
+
+// By custom, the first column names the row. Only one that keeps its values can.
+size_t naming_column(const WatermarkColumn& column, Stage& stage, RowMatch& match) {
+  ignore_varying_columns(stage, match, [&](size_t at) { return may_be_made_anew(column, at); });
+  const size_t first = match.compared.front();
+  RowMatch values = match;
+  std::erase(values.compared, match.stamp);
+  if (first != match.stamp && values.compared.size() > 1 && comes_from_sql(column, first) &&
+      stage.unmatched_columns(values) == std::vector{first}) {
+    refuse_to_guess(
+        column,
+        "they differ from its rows only in their first column, " + source_of(column, first).name,
+        "Set primary_key_columns, or put first a column that names a row for good.");
+  }
+  return first;
+}
+
+// Some rows that were loaded have changed since, at the source or in the table. A changed row must
+// not be inserted a second time.
+Stage::Matched drop_changed_rows(const WatermarkColumn& column, Stage& stage, RowMatch match) {
+  const Task& task = column.task();
+  match.identity = key_of_either_side(column);
+  match.identity_is_key = !match.identity.empty() && match.stamp;
+  if (!match.stamp && match.identity.empty()) {
+    refuse_to_guess(column, "the task has no key and does not load " + column.info().name,
+                    "Set primary_key_columns, or load that column.");
+  }
+  if (match.identity.empty()) match.identity = {naming_column(column, stage, match)};
+  const bool table_rewrites = task.table.has_triggers || !task.spec.destination.post_sql.empty();
+  if (!match.identity_is_key) {
+    ignore_varying_columns(stage, match, [&](size_t at) {
+      return at != match.identity.front() && (table_rewrites || comes_from_sql(column, at));
+    });
+  }
+  if (match.stamp) match.identity.push_back(*match.stamp);
+  return stage.drop_stored(match);
+}
+
+}  // namespace
+
+Stage::Matched drop_loaded_rows(const WatermarkColumn& column, Stage& stage, int64_t rows,
+                                std::optional<int64_t> rows_before) {
+  const Task& task = column.task();
+  if (column.plan().is_keyed())
+    return stage.drop_stored({1, rows, compared_columns(column.plan())});
+
+  const RowMatch match = whole_rows(column, 1, rows);
+  Stage::Matched matched = stage.drop_stored(match);
+  if (!match.stamp && rows_before && matched.held > *rows_before) {
+    refuse_to_guess(column, "some are equal, and the task does not load " + column.info().name,
+                    "Set primary_key_columns, or load that column.");
+  }
+  const auto is_settled = [&] {
+    return matched.left == 0 || (rows_before && matched.held >= *rows_before);
+  };
+  if (is_settled()) return matched;
+  const Stage::Matched changed = drop_changed_rows(column, stage, match);
+  matched = {matched.held + changed.held, changed.left};
+  if (!is_settled() && rows_before &&
+      task.spec.watermark.on_destination_reset == OnDestinationReset::resume) {
+    refuse_to_guess(column, "under on_destination_reset: continue rows may have left the table",
+                    "Keep the loaded rows in the table.");
+  }
+  return matched;
+}
+
+int64_t drop_overlap(const WatermarkColumn& column, Overlap overlap, Stage& stage, int64_t first,
+                     int64_t last) {
+  if (overlap == Overlap::unchecked || first > last) return 0;
+  RowMatch match = whole_rows(column, first, last);
+  // Any other column that differs throughout, such as a region, tells of other rows.
+  ignore_varying_columns(stage, match, [&](size_t at) { return may_be_made_anew(column, at); });
+  const int64_t held = stage.drop_stored(match).held;
+  if (held == 0 || overlap == Overlap::skip) return held;
+  throw Error(ErrorCode::would_double_rows,
+              column.task().table.name.display() + " already holds " + std::to_string(held) +
+                  " of the rows that the task " + column.task().spec.name +
+                  " would insert, as it has no watermark for that table yet and no key",
+              "If the task or its file was renamed, put the old name in `name:`. Otherwise run "
+              "`rowlift state set FILE VALUE` with the greatest loaded value of the column " +
+                  column.info().name + (column.is_time() ? " that is not in the future" : "") +
+                  "; or set primary_key_columns, or empty the table.");
+}
+
+}  // namespace rowlift

@@ -1,0 +1,110 @@
+#include "core/text.h"
+#include "task/plan/column_names.h"
+#include "task/plan/planning.h"
+
+namespace rowlift {
+namespace {
+
+void handle_drift(const PlanInput& input, const std::vector<ColumnInfo>& lacking, Plan& plan) {
+  if (lacking.empty()) return;
+  const TableName& table = plan.layout.table.name;
+  const std::string problem = table.display() + " lacks the source's column" +
+                              (lacking.size() > 1 ? "s " : " ") + join(names_of(lacking));
+  if (!input.spec.errors.ignore_drift) {
+    throw Error(ErrorCode::schema_drift, problem,
+                "Run: " + input.destination.add_statement(table, lacking) +
+                    " Or use column_map, or on_schema_drift: ignore.");
+  }
+  plan.warnings.push_back(problem + ", which on_schema_drift: ignore leaves out");
+}
+
+void require_convertible(const ColumnInfo& from, const ColumnInfo& to, const PlanInput& input) {
+  if (can_convert(from.type, to.type)) return;
+  throw Error(ErrorCode::type_mismatch,
+              "the source's column " + from.name + " is " + from.type.name +
+                  ", which cannot convert to the destination's " + to.name + " " + to.type.name,
+              "Make that column " +
+                  input.destination.derive_column(to.name, from.type, {}).type.name +
+                  ", or cast the value in a source query.");
+}
+
+}  // namespace
+
+void map_columns(const PlanInput& input, Plan& plan) {
+  Layout& layout = plan.layout;
+  const std::vector<ColumnInfo>& available = layout.table.columns;
+  const Names wanted = wanted_names(input.spec, input.source);
+  std::vector<ColumnInfo> lacking;
+  for (size_t at = 0; at < wanted.size(); ++at) {
+    const ColumnInfo& from = input.source.columns[at];
+    const bool renamed = wanted[at] != from.name;
+    std::optional<size_t> match =
+        renamed ? require_column(available, wanted[at], "column_map", "the destination's columns")
+                : match_column(available, wanted[at]);
+    // A column that another source column names exactly, or has taken, is not free.
+    if (match && available[*match].name != wanted[at] &&
+        (contains(wanted, available[*match].name) ||
+         position_of(layout.columns, available[*match].name)))
+      match.reset();
+    if (!match) {
+      lacking.push_back(
+          input.destination.derive_column(wanted[at], from.type, {0, input.same_database}));
+      continue;
+    }
+    const ColumnInfo& to = available[*match];
+    if (to.generated) {
+      plan.warnings.push_back("the destination computes its column " + to.name +
+                              ", so the source's values are not loaded");
+      continue;
+    }
+    require_convertible(from, to, input);
+    if (from.type.swaps_axes && to.type.swaps_axes && from.type.swaps_axes != to.type.swaps_axes) {
+      plan.warnings.push_back("column " + to.name +
+                              " keeps its stored coordinates, longitude first; under a geographic "
+                              "SRID such as 4326, MySQL and MariaDB print them in opposite orders");
+    }
+    layout.columns.push_back(to);
+    plan.request.columns.push_back(at);
+    // A trigger may yet fill in a NULL.
+    plan.refuses_null.push_back(to.replaces_null || (!to.nullable && !layout.table.has_triggers));
+  }
+  layout.loaded = layout.columns.size();
+  layout.exact_decimals = !input.spec.errors.rounds_decimals;
+  handle_drift(input, lacking, plan);
+  if (layout.loaded == 0) {
+    throw Error(ErrorCode::schema_drift,
+                "the source and " + layout.table.name.display() + " have no column in common",
+                "Pair them with column_map.");
+  }
+}
+
+size_t keep_source_value(const PlanInput& input, size_t source_column, Plan& plan) {
+  Layout& layout = plan.layout;
+  const std::string name = "_rowlift_source_" + std::to_string(source_column);
+  if (const auto known = position_of(layout.columns, name)) return *known;
+  layout.columns.push_back(input.destination.derive_column(
+      name, input.source.columns[source_column].type, {0, input.same_database}));
+  plan.request.columns.push_back(source_column);
+  plan.refuses_null.push_back(false);
+  return layout.columns.size() - 1;
+}
+
+void require_defaults(const Plan& plan) {
+  const Layout& layout = plan.layout;
+  Names filled = names_of(layout.columns);
+  if (const auto& history = layout.history) {
+    filled.insert(filled.end(),
+                  {history->flag.name, history->effective.name, history->expired.name});
+    if (history->hash) filled.push_back(history->hash->name);
+  }
+  for (const ColumnInfo& column : layout.table.columns) {
+    if (column.nullable || column.has_default || column.generated || contains(filled, column.name))
+      continue;
+    throw Error(ErrorCode::missing_column,
+                "the destination's column " + column.name +
+                    " is NOT NULL with no default, and the source has no such column",
+                "Give it a default, or supply it through the query or column_map.");
+  }
+}
+
+}  // namespace rowlift

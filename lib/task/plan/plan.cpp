@@ -1,0 +1,105 @@
+#include "task/plan/plan.h"
+
+#include <algorithm>
+
+#include "task/plan/column_names.h"
+#include "task/plan/planning.h"
+
+namespace rowlift {
+namespace {
+
+void plan_watermark(const PlanInput& input, Plan& plan) {
+  if (!input.spec.watermark.column) return;
+  const size_t source_column = incremental_column(input.spec, input.source);
+  std::vector<size_t>& read = plan.request.columns;
+  if (!plan.incremental) {
+    plan.incremental = static_cast<size_t>(std::ranges::find(read, source_column) - read.begin());
+    if (plan.incremental == read.size()) read.push_back(source_column);
+  }
+  const ColumnInfo& column = input.source.columns[source_column];
+  if (!plan.mode.rereads_watermark && input.spec.watermark.on_late_row == OnLateRow::ignore &&
+      is_calendar(column.type.kind) && column.type.scale.value_or(0) == 0) {
+    plan.warnings.push_back(
+        "incremental_column " + column.name + " holds " +
+        (column.type.kind == Kind::date ? "dates" : "whole seconds") +
+        ", so on_late_row: ignore misses a later row with the watermark's own value");
+  }
+  for (size_t at = 0; at < plan.layout.loaded; ++at) {
+    if (input.source.columns[read[at]].computed) plan.added_by_expressions.push_back(at);
+  }
+}
+
+bool can_pass_undecoded(const PlanInput& input, const Plan& plan) {
+  const std::vector<ColumnInfo>& columns = plan.layout.columns;
+  if (!input.source.sends_wire_rows || plan.request.columns.size() != columns.size()) return false;
+  for (size_t at = 0; at < columns.size(); ++at) {
+    // A refused row must be readable, for its message or for the rejects file.
+    const bool shown = input.spec.errors.skip_bad_rows ||
+                       std::ranges::find(plan.shown_key, at) != plan.shown_key.end();
+    if (!shares_wire(source_type(input, plan, at), columns[at].type) ||
+        (shown && is_opaque(columns[at].type.kind)))
+      return false;
+  }
+  return true;
+}
+
+void plan_path(const PlanInput& input, Plan& plan) {
+  const TaskSpec& spec = input.spec;
+  const TableInfo& table = plan.layout.table;
+  const bool clears = plan.mode.replaces() && !plan.reconciles;
+  // TRUNCATE would also remove rows that a policy hides from this user.
+  plan.truncates = clears && input.destination.capabilities().truncates &&
+                   !spec.destination.clear_with_delete && !table.filters_rows &&
+                   plan.layout.slice.empty();
+  // A read of the table itself must end before the table can be emptied.
+  const bool reads_table = clears && contains(input.source.locked_tables, input.table.id);
+  plan.stages = plan.is_keyed() || plan.in_database || table.refers_to_itself() ||
+                table.filters_rows || reads_table || !plan.layout.slice.empty();
+
+  plan.request.wire_rows = plan.layout.wire_rows =
+      !plan.in_database && !plan.sorts_read && can_pass_undecoded(input, plan);
+  plan.request.decoded = plan.incremental;
+  if (spec.limits.batch_size)
+    plan.request.batch_rows = static_cast<size_t>(*spec.limits.batch_size);
+  plan.request.parallel = spec.source.parallel;
+  if (spec.source.parallel > 1 && !input.source.splits_reads) {
+    plan.warnings.emplace_back(
+        "source.parallel needs an ordinary table on PostgreSQL 14 or later, so one connection "
+        "reads");
+  }
+}
+
+}  // namespace
+
+Plan make_plan(const PlanInput& input) {
+  Plan plan{.mode = mode_of(input.spec), .warnings = input.source.warnings};
+  choose_table(input, plan);
+  plan.layout.slice = input.spec.destination.where;
+  map_columns(input, plan);
+  choose_key(input, plan);
+  require_defaults(plan);
+  plan_in_database(input, plan);
+  plan_watermark(input, plan);
+  plan_parts(input, plan);
+  plan_path(input, plan);
+  plan_key_scans(input, plan);
+  return plan;
+}
+
+bool removes_missing(const TaskSpec& spec, const Plan& plan) {
+  return plan.reconciles || spec.history.expire_missing ||
+         (spec.delete_missing && !spec.scope.is_backfill());
+}
+
+Access access_for(const TaskSpec& spec, const Plan& plan) {
+  const bool refreshes = plan.mode.replaces();
+  return {.reads = plan.is_keyed() || plan.layout.spares_rejected || !plan.layout.slice.empty() ||
+                   spec.watermark.column.has_value(),
+          .updates = plan.layout.history.has_value() ||
+                     (plan.is_keyed() && plan.layout.key.size() < plan.layout.loaded),
+          .deletes = (refreshes && !plan.truncates) || spec.delete_missing,
+          .truncates = plan.truncates,
+          .stages = plan.stages || !plan.layout.spared_key.empty()};
+}
+
+}  // namespace rowlift

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "report/report.h"
+#include "task/task.h"
+
+namespace rowlift {
+
+// Runs a task that has commit_every_rows, from its checkpoint if it has one.
+void run_resumable(Task& task, Plan& plan, Report& report);
+
+// The lock that such a run holds from its first transaction to its last.
+TaskIdentity whole_run_of(const TaskIdentity& identity);
+
+}  // namespace rowlift

@@ -1,0 +1,204 @@
+#include "task/runner.h"
+
+#include <algorithm>
+#include <deque>
+#include <numeric>
+
+#include "core/calendar.h"
+#include "core/failure_point.h"
+#include "report/log.h"
+#include "task/resumable.h"
+#include "task/run_steps.h"
+#include "task/state/other_watermarks.h"
+
+namespace rowlift {
+namespace {
+
+// Thrown when a row cannot be deleted for a row that refers to it, and that row lies behind a
+// watermark. ON DELETE SET NULL changes a row at the source and leaves its stamp.
+struct ChildrenMayBeStale : std::exception {};
+
+// What an earlier attempt at the group has shown.
+struct Attempt {
+  bool may_stay_in_database = true;
+  bool reads_children_again = false;
+};
+
+// Loads the tables of a group under one snapshot and in one transaction.
+class GroupRun {
+ public:
+  GroupRun(const TaskGroup& group, std::vector<Report>& reports, std::optional<size_t>& culprit)
+      : group_(group), reports_(reports), culprit_(culprit), alone_(group.tasks.size() == 1) {}
+
+  void run(Cancellation& cancellation, Attempt attempt) {
+    std::vector<TableName> tables;
+    parents_first([&](size_t at) {
+      const TaskSpec& spec = group_.tasks[at];
+      const Task& task = at == 0 ? tasks_.emplace_back(spec, cancellation)
+                                 : tasks_.emplace_back(spec, tasks_.front());
+      tables.push_back(task.table.name);
+    });
+    parents_first([&](size_t at) {
+      plans_.push_back(tasks_[at].preflight(attempt.may_stay_in_database, tables));
+    });
+    parents_first([&](size_t at) { prepare_destination(tasks_[at], plans_[at], reports_[at]); });
+    reach_failure_point("prepared");
+    if (group_.tasks.front().limits.commit_every_rows)
+      return run_resumable(tasks_.front(), plans_.front(), reports_.front());
+
+    begin();
+    parents_first([&](size_t at) { locate(at, attempt.reads_children_again && is_child(at)); });
+    parents_first([&](size_t at) { open(at); });
+    parents_first([&](size_t at) { loads_[at].read(); });
+    try {
+      write();
+    } catch (const Error& error) {
+      const bool read_partly = std::ranges::any_of(places(), [&](size_t at) {
+        const std::optional<TaskPosition>& position = positions_[at];
+        return is_child(at) && position && !position->reads_all();
+      });
+      if (error.code() == ErrorCode::row_still_referenced && read_partly)
+        throw ChildrenMayBeStale();
+      throw;
+    }
+    parents_first([&](size_t at) {
+      if (!tasks_[at].table.exists) reports_[at].written.deleted = 0;
+      sync_sequences(group_.tasks[at], plans_[at], *transaction_, reports_[at]);
+      loads_[at].finish();
+    });
+    parents_first([&](size_t at) { run_post_sql(group_.tasks[at], *transaction_); });
+    if (group_.before_commit) group_.before_commit();
+    transaction_->commit();
+  }
+
+ private:
+  void in_order(const std::vector<size_t>& order, const std::function<void(size_t)>& work) {
+    for (const size_t at : order) work(culprit_.emplace(at));
+    culprit_.reset();
+  }
+  std::vector<size_t> places() const {
+    std::vector<size_t> order(group_.tasks.size());
+    std::iota(order.begin(), order.end(), 0);
+    return order;
+  }
+  void parents_first(const std::function<void(size_t)>& work) { in_order(places(), work); }
+  void children_first(const std::function<void(size_t)>& work) {
+    parents_first([&](size_t at) { work(culprit_.emplace(group_.tasks.size() - 1 - at)); });
+  }
+
+  void begin() {
+    parents_first([&](size_t at) {
+      const TaskIdentity identity = tasks_[at].identity(reports_[at].run_id);
+      if (transaction_) return transaction_->lock_task(identity);
+      transaction_ = tasks_[at].destination->begin(identity);
+    });
+    // Two groups that share tables must come to them in the same order.
+    std::vector<size_t> by_name = places();
+    std::ranges::sort(by_name, {}, [&](size_t at) { return tasks_[at].table.name.display(); });
+    in_order(by_name,
+             [&](size_t at) { take_turn(tasks_[at], plans_[at], *transaction_, reports_[at]); });
+    const int64_t now = timestamp_now();
+    for (Report& report : reports_) report.locked_at = now;
+  }
+
+  bool is_child(size_t at) const {
+    return plans_[at].is_keyed() && !group_.tasks[at].scope.is_backfill() &&
+           std::ranges::any_of(tasks_, [&](const Task& parent) {
+             return std::ranges::count(parent.table.inbound, tasks_[at].table.name,
+                                       &ForeignKey::child) > 0;
+           });
+  }
+
+  void locate(size_t at, bool reads_all) {
+    Task& task = tasks_[at];
+    Plan& plan = plans_[at];
+    if (task.spec.task_type == TaskType::sql_transform)
+      transaction_->remove_leftovers(task.table.exists);
+    if (plan.creates) plan.layout.table.name = transaction_->created_name();
+    if (!task.spec.watermark.column && !plan.creates)
+      overtake_watermarks(task, *transaction_, reports_[at].run_id);
+    positions_.push_back(find_position(task, plan, *transaction_, reports_[at], reads_all));
+  }
+
+  void open(size_t at) {
+    Task& task = tasks_[at];
+    Plan& plan = plans_[at];
+    std::optional<TaskPosition>& position = positions_[at];
+    if (position) position->survey(*transaction_);
+    // Its locks could keep pre_sql waiting, and the destination will read the rows by itself.
+    if (position && plan.in_database) task.source->end_snapshot();
+    run_pre_sql(task.spec, *transaction_);
+    refuse_doubling(task, position,
+                    [&](const TablePart& part) { return transaction_->is_empty(part); });
+    if (position) {
+      position->note_overlap(*transaction_, reports_[at]);
+      stage_if_rows_may_meet(*position, plan);
+    }
+    adopt_history(plan, *transaction_, reports_[at]);
+    const Chunk chunk{.filter = position ? position->filter() : plan.request.filter,
+                      .position = position ? &*position : nullptr};
+    loads_.emplace_back(task, plan, *transaction_, chunk, reports_[at]);
+  }
+
+  void write() {
+    const auto steps = [&](size_t at) { return steps_for(plans_[at], alone_); };
+    if (group_.is_circular) transaction_->defer_keys();
+    children_first([&](size_t at) { steps(at).remove(loads_[at]); });
+    parents_first([&](size_t at) { steps(at).write(loads_[at]); });
+    children_first([&](size_t at) { steps(at).remove_rest(loads_[at]); });
+    if (!group_.is_circular) return;
+    std::vector<ForeignKey> keys;
+    for (const Plan& plan : plans_) {
+      const Layout& layout = plan.layout;
+      std::ranges::copy(layout.table.outbound, std::back_inserter(keys));
+      // An update leaves the key alone, but may change another column that is referred to.
+      std::ranges::copy_if(layout.table.inbound, std::back_inserter(keys),
+                           [&](const ForeignKey& key) {
+                             return !key.loaded_together &&
+                                    !same_set(key.parent_columns, layout.names_at(layout.key));
+                           });
+    }
+    transaction_->check_deferred_keys(keys);
+  }
+
+  const TaskGroup& group_;
+  std::vector<Report>& reports_;
+  std::optional<size_t>& culprit_;
+  const bool alone_;
+  // Each refers to those above it.
+  std::deque<Task> tasks_;
+  std::deque<Plan> plans_;
+  std::unique_ptr<Transaction> transaction_;
+  std::deque<std::optional<TaskPosition>> positions_;
+  std::deque<Load> loads_;
+};
+
+}  // namespace
+
+void run_group(const TaskGroup& group, Cancellation& cancellation, std::vector<Report>& reports,
+               std::optional<size_t>& culprit) {
+  for (size_t at = 0; at < reports.size(); ++at) {
+    if (group.tasks[at].watermark.column) reports[at].watermark.emplace();
+  }
+  if (group.obstacle) throw Error(*group.obstacle);
+  for (Attempt attempt;;) {
+    try {
+      return GroupRun(group, reports, culprit).run(cancellation, attempt);
+    } catch (const NeedsClientConversion&) {
+      // A transform runs alone.
+      reports.front().warn(
+          "the rows pass through rowlift, because some value does not fit its column as it stands");
+      attempt.may_stay_in_database = false;
+    } catch (const ChildrenMayBeStale&) {
+      log::info(
+          "a deleted row is still referred to, so the tables that refer to it are read whole");
+      attempt.reads_children_again = true;
+    }
+    for (Report& report : reports) {
+      report.rows_read = report.rows_failed = 0;
+      report.written = {};
+    }
+  }
+}
+
+}  // namespace rowlift

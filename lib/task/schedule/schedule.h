@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "config/task_spec.h"
+#include "core/cancellation.h"
+#include "core/error.h"
+
+namespace rowlift {
+
+// One task, or several whose tables foreign keys link: they share a snapshot and a transaction.
+struct TaskGroup {
+  std::vector<TaskSpec> tasks;  // Parents first.
+  bool is_circular = false;     // No order puts every parent first.
+  std::vector<size_t> after;    // The earlier groups that must succeed first.
+  // Why it must fail unrun, as when a server could not be asked for its foreign keys.
+  std::optional<Error> obstacle;
+  // If set, it is called just before the commit of a load that takes one transaction.
+  std::function<void()> before_commit;
+};
+
+// Groups the tasks, in an order that suits the foreign keys of both sides and depends_on, and else
+// is the file's. Contacts no server for a single task. Throws `invalid_file` if the tasks cannot
+// run together.
+std::vector<TaskGroup> schedule(const std::vector<TaskSpec>& tasks, Cancellation& cancellation);
+
+}  // namespace rowlift

@@ -1,0 +1,56 @@
+#include "task/state/other_watermarks.h"
+
+#include <algorithm>
+
+#include "core/conversion.h"
+#include "task/plan/column_names.h"
+#include "task/state/stored_state.h"
+#include "task/state/watermark.h"
+
+namespace rowlift {
+namespace {
+
+// Damage to another task's state is for that task to report.
+std::optional<StoredState> decode_if_sound(const std::optional<TaskState>& state) {
+  try {
+    return StoredState::decode(state);
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+}  // namespace
+
+bool is_overtaken(const Task& task, const Json& source, const std::string& watermark) {
+  const Type& type = task.source_info.columns[incremental_column(task.spec, task.source_info)].type;
+  return std::ranges::any_of(task.table_watermarks, [&](const auto& entry) {
+    const std::optional<StoredState> other = decode_if_sound(entry.second);
+    if (!other || entry.first == task.spec.name || other->source != source) return false;
+    const std::string& reached = other->watermark.value();
+    try {
+      return Watermark::client_can_order(type)
+                 ? Watermark::is_below(type, watermark, Watermark::canonical(type, reached))
+                 : reached != watermark;
+    } catch (const BadValue&) {
+      return false;
+    }
+  });
+}
+
+void overtake_watermarks(const Task& task, Transaction& transaction, const std::string& run_id) {
+  for (const auto& entry : task.table_watermarks) {
+    TaskIdentity holder = task.identity(run_id);
+    // Only a refresh keeps other tasks out of the table, and speaks for all of its rows.
+    if (entry.first != holder.task && !mode_of(task.spec).replaces()) continue;
+    holder.task = entry.first;
+    const std::optional<TaskState> old = transaction.load_state(holder);
+    std::optional<StoredState> state = decode_if_sound(old);
+    if (!state || state->overlap == Overlap::skip) continue;
+    state->overlap = Overlap::skip;
+    TaskState marked = state->encode();
+    marked.version = old.value().version;
+    transaction.save_state(holder, marked);
+  }
+}
+
+}  // namespace rowlift

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <vector>
+
+#include "report/report.h"
+#include "task/task.h"
+
+namespace rowlift {
+
+// Into how many shards a task is divided. It is kept in the state table.
+struct ShardLayout {
+  int count = 0;            // Zero if none has run.
+  std::vector<int> fenced;  // Earlier counts.
+
+  static TaskIdentity identity(const TaskIdentity& whole) { return with_suffix(whole, "shards"); }
+  static ShardLayout of(const std::optional<TaskState>& stored);
+  TaskState state() const;
+};
+
+// Lets a shard start. The first of a new count waits for the old ones, fences them, and gives each
+// new one the lowest of their watermarks.
+void admit_shard(const Task& task, Report& report);
+
+// Call it once the transaction has its turn at the table.
+void refuse_fenced_shard(const Task& task, Transaction& transaction);
+
+}  // namespace rowlift

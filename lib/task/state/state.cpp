@@ -1,0 +1,142 @@
+#include "task/state/state.h"
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "report/json_line.h"
+#include "task/plan/column_names.h"
+#include "task/resumable.h"
+#include "task/state/position.h"
+#include "task/state/shards.h"
+#include "task/state/source_identity.h"
+
+namespace rowlift {
+namespace {
+
+// The task itself, then each of its shards.
+std::vector<TaskIdentity> holders_of(const TaskIdentity& whole, const ShardLayout& layout) {
+  std::vector<TaskIdentity> holders = {whole};
+  for (int index = 0; index < layout.count; ++index)
+    holders.push_back(of_shard(whole, {index, layout.count}));
+  return holders;
+}
+
+// Rows up to the new watermark count as loaded. Those above it may be loaded too.
+StoredState placed_at(const Task& task, const std::optional<StoredState>& old,
+                      const std::string& watermark) {
+  StoredState state{.watermark = watermark,
+                    .source = describe_source(task),
+                    .placed = watermark,
+                    .overlap = Overlap::skip};
+  if (old && !change_of_source(task, *old)) state.columns = old->columns;
+  return state;
+}
+
+StoredState adopted(const Task& task, StoredState state) {
+  const Json source = describe_source(task);
+  if (source.at("column") != state.source.value("column", Json())) {
+    state.window.reset();
+    state.placed = state.watermark;
+  }
+  if (state.window) state.window->first_row.reset();
+  state.source = source;
+  // A task with a key goes on to fill any column that is new or has changed.
+  const Names supplied = wanted_names(task.spec, task.source_info);
+  std::erase_if(state.columns, [&](const LoadedColumn& column) {
+    return mode_of(task.spec).key.empty() || std::ranges::none_of(supplied, [&](const auto& name) {
+             return same_ignoring_case(name, column.name);
+           });
+  });
+  return state;
+}
+
+// Also lifts the fence from earlier counts of shards, whose watermarks go.
+void rewrite_state(const Task& task, const TaskIdentity& whole, Transaction& transaction,
+                   const std::optional<std::string>& new_watermark) {
+  const ShardLayout layout = ShardLayout::of(transaction.load_state(ShardLayout::identity(whole)));
+  if (layout.count != 0) transaction.take_turn(whole, false);
+  std::vector<std::pair<TaskIdentity, StoredState>> states;
+  for (const TaskIdentity& holder : holders_of(whole, layout)) {
+    const std::optional<StoredState> old = StoredState::decode(transaction.load_state(holder));
+    if (new_watermark) {
+      states.emplace_back(holder, placed_at(task, old, *new_watermark));
+    } else if (old && !old->has_no_watermark_column()) {
+      states.emplace_back(holder, adopted(task, *old));
+    }
+  }
+  if (!layout.fenced.empty()) {
+    transaction.forget_state(whole);
+    transaction.save_state(ShardLayout::identity(whole), ShardLayout{layout.count}.state());
+  }
+  for (const auto& [holder, state] : states) transaction.save_state(holder, state.encode());
+}
+
+void change_state(Task& task, const TaskIdentity& identity, StateAction action,
+                  const std::string& value) {
+  std::optional<std::string> watermark;
+  if (action == StateAction::set) {
+    watermark = checked_watermark(task, value, "the watermark");
+    task.destination->prepare_state_table(identity.state_table);
+  } else if (!task.destination->has_table(identity.state_table)) {
+    return;
+  }
+  const std::unique_ptr<Transaction> transaction = task.destination->begin(whole_run_of(identity));
+  transaction->lock_task(identity);
+  transaction->lock_task(ShardLayout::identity(identity));
+  if (action != StateAction::reset) {
+    rewrite_state(task, identity, *transaction, watermark);
+  } else {
+    // Shards that are running hold a turn.
+    if (transaction->load_state(ShardLayout::identity(identity)))
+      transaction->take_turn(identity, false);
+    transaction->forget_state(identity);
+  }
+  transaction->commit();
+}
+
+Json shown_state(const TaskSpec& spec, const std::optional<TaskState>& state) {
+  Json shown = {{"watermark", nullptr}, {"source", nullptr}, {"updated_at", nullptr}};
+  if (!state) return shown;
+  const StoredState stored = StoredState::decode(*state);
+  if (stored.checkpoint) shown["checkpoint"] = checkpoint_json(*stored.checkpoint);
+  if (stored.window) shown["late_rows_from"] = or_null(stored.window->ranges.front().from);
+  shown["watermark"] = or_null(state->watermark);
+  shown["source"] = shown_source(spec, stored);
+  shown["updated_at"] = state->updated_at;
+  return shown;
+}
+
+}  // namespace
+
+bool keeps_state(const TaskSpec& spec) {
+  return spec.watermark.column || spec.limits.commit_every_rows;
+}
+
+std::string manage_state(const TaskSpec& spec, StateAction action, const std::string& value,
+                         Cancellation& cancellation) {
+  const bool needs_source = action == StateAction::set || action == StateAction::adopt;
+  const auto refuse = [] {
+    throw Error(ErrorCode::usage, "the task has no incremental_column, and so no watermark",
+                "Only tasks with an incremental_column, commit_every_rows or shards keep state.");
+  };
+  if (!spec.watermark.column && (action == StateAction::set || !mode_of(spec).may_have_shards))
+    refuse();
+  Task task(spec, cancellation, needs_source ? Task::Sides::both : Task::Sides::destination);
+  Destination& destination = *task.destination;
+  const TaskIdentity identity = task.identity(Report(spec.name).run_id);
+  const auto stored_layout = [&] {
+    return destination.peek_state(ShardLayout::identity(identity));
+  };
+  if (!keeps_state(spec) && !stored_layout()) refuse();
+  if (action != StateAction::show) change_state(task, identity, action, value);
+
+  Json shown = {{"task", spec.name}, {"destination", identity.table.display()}};
+  shown.update(shown_state(spec, destination.peek_state(identity)));
+  const ShardLayout layout = ShardLayout::of(stored_layout());
+  for (int index = 0; index < layout.count; ++index)
+    shown["shards"].push_back(
+        shown_state(spec, destination.peek_state(of_shard(identity, {index, layout.count}))));
+  return json_line(shown);
+}
+
+}  // namespace rowlift

@@ -1,0 +1,202 @@
+#include "task/task.h"
+
+#include <algorithm>
+#include <future>
+
+#include "connector/connection_pool.h"
+#include "connector/definition_change.h"
+#include "connectors/registry/registry.h"
+#include "net/stall_watch.h"
+#include "report/log.h"
+#include "report/secrets.h"
+
+namespace rowlift {
+namespace {
+
+// Only where the task could set off a foreign key, since looking can be slow.
+void find_references(const TaskSpec& spec, Destination& destination, TableInfo& table) {
+  const bool deletes = mode_of(spec).deletes;
+  // Only an indexed column can be referred to. An update changes the key's own only in spelling,
+  // and only PostgreSQL passes that on.
+  const auto is_loose = [](const ColumnInfo& column) { return !column.type.exact_equality; };
+  const bool respells =
+      destination.capabilities().truncates && std::ranges::any_of(table.columns, is_loose);
+  const bool may_cascade =
+      !spec.primary_key_columns.empty() && (table.indexes.size() > 1 || respells);
+  if (!table.exists || !table.unsupported.empty() || (!deletes && !may_cascade)) return;
+  destination.find_references(table, deletes);
+}
+
+// The table as it is now, less the history columns that the run has added.
+TableInfo describe_again(const Task& task, const Plan& plan) {
+  TableInfo now = task.destination->describe(task.table.name);
+  find_references(task.spec, *task.destination, now);
+  std::erase_if(now.columns, [&](const ColumnInfo& column) {
+    return position_of(plan.added_columns, column.name).has_value();
+  });
+  return now;
+}
+
+std::shared_ptr<StallWatch> watch_for(const TaskSpec& spec) {
+  return std::make_shared<StallWatch>(
+      spec.limits.stall_timeout_seconds, [task = spec.name](auto seconds) {
+        log::info(task + ": no server has sent or taken a byte for " + std::to_string(seconds) +
+                  " seconds");
+      });
+}
+
+std::unique_ptr<ConnectionPool>& shared_pool() {
+  static std::unique_ptr<ConnectionPool> pool;
+  return pool;
+}
+
+}  // namespace
+
+ConnectionReuse::ConnectionReuse(int jobs) {
+  constexpr size_t kConnectionsOfTask = 3;  // `verify` reads the destination too.
+  if (jobs > 0) shared_pool() = std::make_unique<ConnectionPool>(kConnectionsOfTask * jobs);
+}
+
+ConnectionReuse::~ConnectionReuse() { shared_pool().reset(); }
+
+Connector::Connector(const TaskSpec& spec, Cancellation& cancellation)
+    : spec_(spec),
+      options_{.lock_timeout_seconds = spec.limits.lock_timeout_seconds,
+               .cancellation = &cancellation,
+               .stall_watch = watch_for(spec)} {
+  options_.connect_timeout_seconds =
+      std::min(options_.connect_timeout_seconds, spec.limits.stall_timeout_seconds);
+}
+
+ConnectOptions Connector::options_for(const Endpoint& endpoint) const {
+  ConnectOptions options = options_;
+  options.endpoint = endpoint;
+  options.pool = shared_pool().get();
+  return options;
+}
+
+std::unique_ptr<Source> Connector::source() const {
+  return system_for(spec_.source.endpoint.scheme)
+      .connect_source(options_for(spec_.source.endpoint));
+}
+
+std::unique_ptr<Destination> Connector::destination() const {
+  ConnectOptions options = options_for(spec_.destination.endpoint);
+  // No reset undoes all that a statement can do to its session, such as MySQL's SET ROLE.
+  if (!spec_.destination.pre_sql.empty() || !spec_.destination.post_sql.empty())
+    options.pool = nullptr;
+  return system_for(spec_.destination.endpoint.scheme).connect_destination(options);
+}
+
+std::unique_ptr<Source> Connector::destination_as_source() const {
+  return system_for(spec_.destination.endpoint.scheme)
+      .connect_source(options_for(spec_.destination.endpoint));
+}
+
+TaskIdentity with_suffix(TaskIdentity identity, const std::string& suffix) {
+  identity.task += "/" + suffix;
+  return identity;
+}
+
+TaskIdentity of_shard(const TaskIdentity& whole, Shard shard) {
+  return with_suffix(whole, std::to_string(shard.index) + "/" + std::to_string(shard.count));
+}
+
+Task::Task(const TaskSpec& task_spec, Cancellation& cancellation, Sides sides)
+    : spec(task_spec), connector(spec, cancellation) {
+  std::future<void> source_side;
+  if (sides == Sides::both) {
+    source_side = std::async(std::launch::async, [&] {
+      source = connector.source();
+      source_info = source->describe(spec.source.selection);
+    });
+  }
+  std::exception_ptr failure;
+  try {
+    destination = connector.destination();
+    table = destination->describe(spec.destination.table);
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  // When both sides fail it is always the source that is reported.
+  if (source_side.valid()) source_side.get();
+  if (failure) std::rethrow_exception(failure);
+}
+
+Task::Task(const TaskSpec& task_spec, const Task& peer)
+    : spec(task_spec),
+      connector(peer.connector),
+      source(peer.source->sibling()),
+      source_info(source->describe(spec.source.selection)),
+      destination(peer.destination),
+      table(destination->describe(spec.destination.table)) {}
+
+PlanInput Task::plan_input() const {
+  return {spec, source_info, table, *destination,
+          source_info.database_id == destination->database_id()};
+}
+
+// MySQL names a column that has no alias after its SQL.
+void Task::refuse_secret_names() const {
+  if (spec.source.selection.table) return;
+  for (const ColumnInfo& column : source_info.columns) {
+    if (column.name.find_first_of("'\"(") == std::string::npos ||
+        redacted(column.name) == column.name)
+      continue;
+    throw Error(ErrorCode::query_failed,
+                "source: the name of the column " + column.name + " holds a variable's value",
+                "Give the column a name with AS.");
+  }
+}
+
+Plan Task::preflight(bool may_stay_in_database, const std::vector<TableName>& together) {
+  refuse_secret_names();
+  find_references(spec, *destination, table);
+  for (ForeignKey& key : table.inbound)
+    key.loaded_together = std::ranges::find(together, key.child) != together.end();
+
+  PlanInput input = plan_input();
+  input.may_stay_in_database = may_stay_in_database;
+  Plan plan = make_plan(input);
+  if (!plan.creates) destination->check_access(plan.layout, access_for(spec, plan));
+  if (!plan.creates && !plan.layout.slice.empty()) destination->check_slice(plan.layout);
+  return plan;
+}
+
+void Task::hold_table(const Plan& plan, Transaction& transaction) const {
+  try {
+    // Transaction::create() takes the locks for a table that it makes or replaces.
+    if (table.exists && !plan.creates)
+      transaction.hold_definition(plan.layout, access_for(spec, plan));
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::table_not_found && error.code() != ErrorCode::column_not_found)
+      throw;
+    throw Error(ErrorCode::transaction_conflict,
+                std::string(error.what()) + ", though it was there as the run started",
+                "Nothing was committed. Run the task again.");
+  }
+  if (const auto change = change_of_definition(table, describe_again(*this, plan))) {
+    throw Error(
+        ErrorCode::transaction_conflict,
+        "the destination " + table.name.display() + " changed as the run started: " + *change,
+        "Nothing was committed. Run the task again.");
+  }
+}
+
+void Task::accept_table(const Plan& plan) {
+  if (!spec.destination.pre_sql.empty()) table = describe_again(*this, plan);
+}
+
+TaskIdentity Task::identity(const std::string& run_id) const {
+  TableName state_table = spec.destination.state_table;
+  if (state_table.schema.empty()) state_table.schema = table.name.schema;
+  const TaskIdentity whole{spec.name, table.name, state_table, run_id};
+  return spec.scope.shard ? of_shard(whole, *spec.scope.shard) : whole;
+}
+
+bool Task::needs_state_table() const {
+  return spec.watermark.column || spec.loads_in_parts() ||
+         destination->capabilities().locks_in_state_table;
+}
+
+}  // namespace rowlift

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "task/plan/plan.h"
+
+namespace rowlift {
+
+// While one lives, each task takes over the connections that earlier ones have finished with. Make
+// it before any task starts, and let it outlive them all.
+class ConnectionReuse {
+ public:
+  explicit ConnectionReuse(int jobs);  // How many tasks run at a time; 0 for no reuse.
+  ConnectionReuse(const ConnectionReuse&) = delete;
+  ConnectionReuse& operator=(const ConnectionReuse&) = delete;
+  ~ConnectionReuse();
+};
+
+// Makes a task's connections, with its timeouts. They stall together: one may rest while another
+// works.
+class Connector {
+ public:
+  // Both must outlive it.
+  Connector(const TaskSpec& spec, Cancellation& cancellation);
+
+  std::unique_ptr<Source> source() const;
+  std::unique_ptr<Destination> destination() const;
+  std::unique_ptr<Source> destination_as_source() const;
+
+ private:
+  ConnectOptions options_for(const Endpoint& endpoint) const;
+
+  const TaskSpec& spec_;
+  ConnectOptions options_;
+};
+
+// A task, connected, with both sides described. Nothing here writes.
+struct Task {
+  enum class Sides { both, destination };
+
+  // `spec` and `cancellation` must outlive it.
+  Task(const TaskSpec& spec, Cancellation& cancellation, Sides sides = Sides::both);
+
+  // With the connections of `peer`, and so with its snapshot and its transaction.
+  Task(const TaskSpec& spec, const Task& peer);
+
+  // Runs every pre-flight check that needs no scan of the table.
+  // `together` names the tables that the same transaction loads.
+  Plan preflight(bool may_stay_in_database = true, const std::vector<TableName>& together = {});
+  PlanInput plan_input() const;
+  // Call it before the source's column names are printed or stored.
+  void refuse_secret_names() const;
+  // Keeps the table from being migrated, and throws if it is no longer what `plan` assumed.
+  void hold_table(const Plan& plan, Transaction& transaction) const;
+  // Keeps a later hold_table() from taking what pre_sql has just altered for a migration.
+  void accept_table(const Plan& plan);
+
+  TaskIdentity identity(const std::string& run_id) const;  // A shard has one of its own.
+  TablePart slice() const { return {table.name, spec.destination.where}; }
+  bool needs_state_table() const;
+
+  const TaskSpec& spec;
+  Connector connector;
+  std::unique_ptr<Source> source;
+  SourceInfo source_info;
+  std::shared_ptr<Destination> destination;
+  TableInfo table;
+  std::map<std::string, TaskState> table_watermarks;  // By task, as the run found them.
+};
+
+// The name of some further state or lock of a task. No task's own name has a slash.
+TaskIdentity with_suffix(TaskIdentity identity, const std::string& suffix);
+TaskIdentity of_shard(const TaskIdentity& whole, Shard shard);
+
+}  // namespace rowlift
