@@ -65,6 +65,8 @@ struct DestinationSpec {
   bool in_database = false;  // A sql_transform with no destination.uri.
   TableName table;
   std::string where;
+  // By name, the `where` of the run's other tasks on the table, which no row may meet as well.
+  std::map<std::string, std::string> rival_slices;
   TableName state_table{"", "_rowlift_state"};  // An empty schema means the destination table's.
   std::map<std::string, std::string> column_map;
   bool clear_with_delete = false;  // clear_with: delete

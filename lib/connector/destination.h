@@ -63,6 +63,7 @@ struct TablePart {
   TableName table;
   std::string slice;  // As Layout::slice.
   std::optional<ValueRange> range;
+  Names other_slices;  // If there are any, a row must lie in one of them too.
 };
 
 // The destination's one transaction. It rolls back unless commit() returns.

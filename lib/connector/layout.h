@@ -33,6 +33,7 @@ struct Layout {
   // The first `loaded` are the table's. The rest keep source values for the stage to compare.
   std::vector<ColumnInfo> columns;
   size_t loaded = 0;
+  bool replaces = false;  // The slice is cleared first.
   bool wire_rows = false;
   bool exact_decimals = false;  // A decimal that would be rounded is a row error.
 

@@ -23,6 +23,7 @@ Load::Load(Task& task, const Plan& run_plan, Transaction& run_transaction, Chunk
 }
 
 void Load::read() {
+  require_own_slice();
   if (plan.layout.spares_rejected && task_.table.exists && !transaction.is_empty(task_.slice()))
     old_rows.emplace(plan, transaction, report);
   if (!plan.stages) return;
@@ -66,7 +67,23 @@ void Load::count(const Stage::Changes& changes) {
                        changes.inserted - changes.updated;
 }
 
+void Load::require_own_slice() {
+  TablePart shared = slice();
+  for (const auto& rival : spec.destination.rival_slices)
+    shared.other_slices.push_back(rival.second);
+  if (shared.other_slices.empty() || plan.creates || transaction.is_empty(shared)) return;
+  for (const auto& [rival, condition] : spec.destination.rival_slices) {
+    shared.other_slices = {condition};
+    if (transaction.is_empty(shared)) continue;
+    throw Error(ErrorCode::invalid_file,
+                "the tasks " + spec.name + " and " + rival + " write the same table, and some of " +
+                    "its rows meet the destination.where of both, so one would remove the other's",
+                "Write conditions that no row can meet together. Nothing was changed.");
+  }
+}
+
 void Load::finish() {
+  require_own_slice();
   if (spec.watermark.on_late_row == OnLateRow::fail && report.written.late > 0) {
     throw Error(ErrorCode::late_row,
                 std::to_string(report.written.late) +
@@ -208,8 +225,8 @@ void Load::scan_newer_keys() {
 void Load::drop_rows_read_before() {
   const WatermarkColumn& column = chunk_.position->column();
   if (read_again_ > 0) {
-    const Stage::Matched matched =
-        drop_loaded_rows(column, *stage_, read_again_, late_->rows_before());
+    const Stage::Matched matched = drop_loaded_rows(column, *stage_, read_again_, late_->findings(),
+                                                    chunk_.position->before());
     const int64_t not_late = read_again_ - errors_.late_rejects() - matched.left;
     report.rows_read -= not_late;
     report.written.late -= not_late;

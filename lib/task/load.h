@@ -74,6 +74,7 @@ class Load {
   void scan_newer_keys();
   void drop_rows_read_before();
   void check_min_rows() const;
+  void require_own_slice();
   void check_lookalike_keys();  // In lookalike_keys.cpp.
   void end_read();
   void create_target();

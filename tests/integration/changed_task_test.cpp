@@ -54,6 +54,20 @@ TEST_CASE("a task with no key skips the rows that another run has loaded for it"
   CHECK(box.destination.rows() == "1; 2; 3");
 }
 
+TEST_CASE("a renamed task whose SQL holds a variable doubles no row", "[state]") {
+  Sandbox box(EACH(engines()));
+  box.create("id int");
+  box.source.insert("(1)");
+  const Task task = incremental().with("source.where", "id < ${LIMIT:-100}");
+  const Task renamed = task.with("name", "renamed");
+  REQUIRE_THAT(box.run(task), Commits());
+  box.source.insert("(2)");
+  REQUIRE_THAT(box.rowlift({"state", "set", box.file(renamed), "1"}), Exits(0));
+  REQUIRE_THAT(box.run(renamed), Commits("read 1, inserted 1"));
+  CHECK_THAT(box.run(task), Commits());
+  CHECK(box.destination.rows() == "1; 2");
+}
+
 TEST_CASE("two sources with the same ids fill one table", "[state]") {
   Sandbox box(EACH(engines()));
   box.create("id int PRIMARY KEY, name varchar(9)", "id int, name varchar(9)");
@@ -101,6 +115,38 @@ TEST_CASE("ids that start again below the watermark are another source", "[state
   SECTION("unlike ids that go on") {
     box.source.insert("(4, 'b')");
     CHECK_THAT(box.run(task), Commits("read 1, inserted 1"));
+  }
+}
+
+TEST_CASE("ids that start again lose no row when the usual signs are missing", "[state]") {
+  Sandbox box(EACH(engines()));
+  box.create("id int PRIMARY KEY, name varchar(9)", "id int PRIMARY KEY, name varchar(9), n int");
+  const Task keyed = upsert().with("incremental_column", "id");
+  const auto reload = [&](const Task& task, const std::string& emptying, int rows) {
+    box.source.generate(rows, "n, 'old'");
+    REQUIRE_THAT(box.run(task), Commits());
+    box.source.run(emptying);
+    box.source.generate(rows + 1, "n, 'new'");
+  };
+  SECTION("the same first row") {
+    const Task task = GENERATE_COPY(incremental(), keyed);
+    reload(task, "TRUNCATE items", 11);
+    box.source.run("UPDATE items SET name = 'old' WHERE id = 1");
+    CHECK_THAT(box.run(task), Fails("source_changed", {"started again"}));
+  }
+  SECTION("a migration") {
+    reload(incremental(), "TRUNCATE items", 20);
+    box.source.run("ALTER TABLE items ADD n int");
+    CHECK_THAT(box.run(incremental()), Fails("source_changed", {"started again"}));
+  }
+  SECTION("DELETE, with no key") {
+    reload(incremental(), "DELETE FROM items", 20);
+    CHECK_THAT(box.run(incremental()), Fails("source_changed", {"started again"}));
+  }
+  SECTION("DELETE, with a key and more rows than the window holds") {
+    reload(keyed.with("lookback_seconds", "5"), "DELETE FROM items", 20);
+    CHECK_THAT(box.run(keyed.with("lookback_seconds", "5")), Commits());
+    CHECK(box.destination.count("name = 'new'") == 21);
   }
 }
 
@@ -182,7 +228,10 @@ TEST_CASE("a view's new definition reaches the old rows, or the run is refused",
                    " AS name, stamp FROM items");
   };
   define("lower(name)");
-  const Task keyless = stamped(incremental()).with("source.table", "people");
+  box.source.run("CREATE VIEW everyone AS SELECT * FROM people");
+  const Task keyless = stamped(GENERATE(
+      incremental().with("source.table", "people"), incremental().with("source.table", "everyone"),
+      incremental().query("SELECT id, name, stamp FROM everyone")));
   REQUIRE_THAT(box.run(keyless), Commits());
   CHECK_THAT(box.run(keyless), Commits(""));
   define("reverse(name)");

@@ -102,5 +102,30 @@ TEST_CASE_METHOD(SecuredSource, "verify reads a destination under its policies",
   CHECK_THAT(verify(full_refresh().with("destination.uri", destination.uri(writer))), Exits(0));
 }
 
+TEST_CASE_METHOD(SecuredSource, "a destination's policy spares no row in silence",
+                 "[row_security]") {
+  const User writer = destination.create_user();
+  destination.grant("ALL", "items", writer);
+  const std::string add = "ALTER TABLE items ADD name text";
+  source.run(add + "; UPDATE items SET name = 'new'; DELETE FROM items WHERE id = 2");
+  destination.run(add +
+                  "; ALTER TABLE items DROP CONSTRAINT items_pkey, ENABLE ROW LEVEL SECURITY;" +
+                  "CREATE POLICY adds ON items FOR INSERT WITH CHECK (true)");
+  const auto load = [&](const Task& task) {
+    return run(task.with("destination.uri", destination.uri(writer)));
+  };
+  CHECK_THAT(load(full_refresh()), Fails("permission_denied", {"hides rows"}));
+  destination.run("CREATE POLICY reads ON items FOR SELECT USING (true)");
+  CHECK_THAT(load(full_refresh()), Fails("permission_denied", {"deleting"}));
+  destination.run("ALTER TABLE items ADD PRIMARY KEY (id)");
+  CHECK_THAT(load(upsert()), Fails("row_error", {"policy"}));
+  destination.run("CREATE POLICY updates ON items FOR UPDATE USING (id = 1)");
+  CHECK_THAT(load(upsert().with("delete_missing", "true")), Fails("row_error", {"policy"}));
+  CHECK(destination.count("name IS NULL") == 2);
+  destination.run("CREATE POLICY deletes ON items FOR DELETE USING (true)");
+  CHECK_THAT(load(full_refresh()), Commits());
+  CHECK(destination.rows() == "1|new");
+}
+
 }  // namespace
 }  // namespace rowlift::test

@@ -36,6 +36,17 @@ TEST_CASE("a task may not wipe what another loads into its table", "[shared_tabl
       run(refresh + ", destination: {where: id = 1}", refresh + ", destination: {where: id = 2}"),
       Exits(0));
   CHECK(box.destination.rows() == "1; 2");
+
+  const std::string sliced = refresh + ", destination: {where: id < 3}";
+  CHECK_THAT(run("load_mode: incremental, incremental_column: id", sliced), Fails("invalid_file"));
+  const std::string overlapping = refresh + ", destination: {where: id < 2}";
+  CHECK_THAT(run(overlapping, sliced), Exits(2));
+  CHECK(box.destination.rows() == "1; 2");
+  box.destination.run("DELETE FROM items");
+  CHECK_THAT(run(overlapping, sliced), Exits(2));
+  CHECK(box.destination.rows() == "2");
+  CHECK_THAT(run("load_mode: append", sliced), Exits(0));
+  CHECK(box.destination.rows() == "1; 2");
 }
 
 TEST_CASE("two names that PostgreSQL cuts alike are one table", "[shared_tables]") {

@@ -1,6 +1,7 @@
 #include "connectors/mysql/catalog.h"
 
 #include <algorithm>
+#include <set>
 
 #include "connectors/mysql/tokens.h"
 #include "connectors/mysql/types.h"
@@ -109,11 +110,23 @@ std::string Catalog::storage_id(const TableName& table) {
   return "created:" + cell(created[0], 0);
 }
 
-std::string Catalog::view_definition(const TableName& view) {
-  return connection_
-      .first_value("SELECT VIEW_DEFINITION FROM information_schema.VIEWS WHERE " +
-                   is("TABLE_SCHEMA", "TABLE_NAME", view))
-      .value_or("");
+// MariaDB lists no view's dependencies, so any name in the SQL is tried as that of a view.
+std::string Catalog::view_definitions(const std::string& select) {
+  std::set<std::string> names = {connection_.server().database};
+  std::string found;
+  for (std::string sql = select;; sql = found) {
+    const size_t known = names.size();
+    for (const Token& token : tokenize(sql, connection_.server().quoting)) {
+      if (token.is_name()) names.insert(token.text);
+    }
+    if (names.size() == known) return found;
+    const std::string list = join(names, ", ", [&](auto& name) { return dialect_.string(name); });
+    found =
+        join(connection_.query(
+                 "SELECT VIEW_DEFINITION FROM information_schema.VIEWS WHERE TABLE_SCHEMA IN (" +
+                 list + ") AND TABLE_NAME IN (" + list + ") ORDER BY TABLE_SCHEMA, TABLE_NAME"),
+             "\n", [](const TextRow& row) { return cell(row, 0); });
+  }
 }
 
 TableInfo Catalog::outline(const TableName& name) {

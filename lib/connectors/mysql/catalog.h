@@ -25,7 +25,8 @@ class Catalog {
   void hold_definitions(const Names& queries);
   // As SourceInfo::storage_id.
   std::string storage_id(const TableName& table);
-  std::string view_definition(const TableName& view);  // Empty without SHOW VIEW.
+  // Of the views that `select` reads, directly or not. Empty without SHOW VIEW.
+  std::string view_definitions(const std::string& select);
   // As Destination::find_references().
   void find_references(TableInfo& table, bool for_deleting);
   // Whether find_references() would notice a key from any table of the same database.

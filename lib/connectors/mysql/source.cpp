@@ -82,6 +82,10 @@ class MysqlSource final : public sql::SqlSource {
       info_.warnings.emplace_back("SingleStore reads at READ COMMITTED, not in one snapshot");
     describe_columns();
     choose_zone();
+    if (info_.storage_id.empty() || !selection_.expressions.empty()) {
+      note_views(connection_.first_value("SELECT SUBSTRING_INDEX(VERSION(), '.', 2)").value_or(""),
+                 Catalog(connection_, dialect_).view_definitions(whole_select()));
+    }
     planned_ = info_;
     std::erase(snapshot_->described, this);
     snapshot_->described.push_back(this);
@@ -244,10 +248,6 @@ class MysqlSource final : public sql::SqlSource {
     info_.indexes = table.indexes;
     info_.table_id = table.id;
     info_.storage_id = catalog.storage_id(table.name);
-    if (info_.storage_id.empty()) {
-      note_views(connection_.first_value("SELECT SUBSTRING_INDEX(VERSION(), '.', 2)").value_or(""),
-                 catalog.view_definition(table.name));
-    }
     table_computes_ =
         info_.storage_id.empty() || std::ranges::any_of(table.columns, &ColumnInfo::generated);
     // Checks `where`, and that the catalog did not leave out columns that the user may not read.

@@ -59,10 +59,12 @@ Stage::Share count_missing(Staging& stage) {
 }
 
 int64_t delete_missing(Staging& stage, bool spare_referenced) {
-  // The lock keeps a new child from arriving between the checks and the delete.
+  // The lock keeps a new child from arriving between the checks and the delete. A policy may hide
+  // rows from it.
   if (stage.dialect.traits().has_foreign_keys &&
       stage.session.number("SELECT COUNT(*) FROM (SELECT 1 AS one FROM " + stage.table +
-                           " d WHERE " + stage.is_missing() + " FOR UPDATE) missing") == 0) {
+                           " d WHERE " + stage.is_missing() + " FOR UPDATE) missing") == 0 &&
+      !stage.layout.table.filters_rows) {
     return 0;
   }
   std::string doomed = stage.is_missing();

@@ -36,6 +36,8 @@ std::string Dialect::has_parent(const std::string& alias, const ForeignKey& key)
 std::string Dialect::rows_of(const TablePart& part) const {
   Names conditions;
   if (!part.slice.empty()) conditions.push_back(bracketed(part.slice));
+  if (!part.other_slices.empty())
+    conditions.push_back("(" + join(part.other_slices, " OR ", bracketed) + ")");
   if (const auto& range = part.range) {
     const std::string column = name(range->column.name);
     const Type& type = range->column.type;

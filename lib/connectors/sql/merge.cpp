@@ -130,7 +130,17 @@ int64_t update_rows(Staging& stage) {
 
 }  // namespace
 
-int64_t insert_all(Staging& stage) { return insert_rows(stage, ""); }
+int64_t insert_all(Staging& stage) {
+  const int64_t inserted = insert_rows(stage, "");
+  if (!stage.layout.replaces || !stage.layout.table.filters_rows ||
+      stage.session.number("SELECT COUNT(*) FROM " + stage.table + " WHERE " + stage.in_slice()) >=
+          inserted)
+    return inserted;
+  throw Error(ErrorCode::permission_denied,
+              "row-level security hides rows of " + stage.layout.table.name.display() +
+                  " from the user who loads them, so the next refresh could not replace them",
+              "Let that user select and delete every row that it may insert.");
+}
 
 Changes merge(Staging& stage) {
   // Besides being quicker, this keeps a planner from rescanning a table that it believes empty.

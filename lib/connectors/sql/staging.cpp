@@ -197,11 +197,13 @@ Stage::Changes Staging::apply(const Step& step, const std::string& rows) {
 }
 
 int64_t Staging::write_all(const std::string& statement, const std::string& from_where) {
-  if (!layout.table.has_triggers) return session.execute(statement);
+  if (!layout.table.has_triggers && !layout.table.filters_rows) return session.execute(statement);
   const int64_t expected = session.number("SELECT COUNT(*) FROM " + from_where);
   const int64_t written = session.execute(statement);
-  if (written < expected) throw Refusal("a trigger discarded the row");
-  return written;
+  if (written >= expected) return written;
+  throw Refusal(layout.table.filters_rows
+                    ? "a row-level security policy or a trigger keeps the row from being written"
+                    : "a trigger discarded the row");
 }
 
 std::string Staging::column(const std::string& alias, size_t at) const {

@@ -51,7 +51,7 @@ class Staging {
   // Tries every row that `rows` picks at once, and if that fails finds the ones to reject.
   Stage::Changes apply(const Step& step, const std::string& rows);
 
-  // Runs a statement, and refuses if a trigger made it touch fewer rows than `from_where` has.
+  // Runs a statement, and refuses if a trigger or a policy spared some row of `from_where`.
   int64_t write_all(const std::string& statement, const std::string& from_where);
 
   std::string column(const std::string& alias, size_t at) const;

@@ -27,7 +27,7 @@ class LateRows {
 
   // The rows to read again, if any.
   std::optional<Filter> filter() const;
-  const std::optional<int64_t>& rows_before() const { return survey_.rows_before; }
+  const LateSurvey& findings() const { return survey_; }
   LateWindow& window() { return survey_.window; }
   const LateWindow& window() const { return survey_.window; }
 

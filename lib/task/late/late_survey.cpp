@@ -71,28 +71,36 @@ std::optional<LateWindow::FirstRow> find_first_row(const WatermarkColumn& column
 }
 
 // Deleting the newest rows, rebuilding the table or updating the first row is each ordinary. It
-// takes two of those signs to show that the ids were handed out again.
-void refuse_restarted_ids(const WatermarkColumn& column, const LateWindow::FirstRow& first,
-                          const std::string& watermark, bool has_fallen, bool has_intact_range) {
+// takes two of those signs to show that the ids were handed out again. With one, the rows decide.
+void look_for_restart(const WatermarkColumn& column, const LateWindow::FirstRow& first,
+                      const std::string& watermark, bool has_fallen, int64_t intact_rows,
+                      LateSurvey& survey) {
+  // Updates can reach every row of a table this small.
+  constexpr int64_t kFewRows = 10;
   const std::string& storage = column.task().source_info.storage_id;
   const bool rebuilt = !storage.empty() && !first.storage_id.empty() && storage != first.storage_id;
-  bool restarted = false;
-  if (rebuilt && has_fallen) {
-    restarted = column.task().source->has_rows(column.rows_in({{column.position()}}, {}));
-  } else if ((rebuilt || has_fallen) && !has_intact_range &&
-             first.digest_form == column.digest_form()) {
-    const RowsDigest now = digest_through(column, first.value);
-    restarted = now.rows > 0 && now != first.digest;
-  }
-  if (!restarted) return;
+  if (rebuilt && has_fallen &&
+      column.task().source->has_rows(column.rows_in({{column.position()}}, {})))
+    refuse_restarted_ids(column, watermark);
+  if (rebuilt) survey.restart_margin = intact_rows;
+  if (intact_rows > 0 || survey.changed.empty() || first.digest_form != column.digest_form())
+    return;
+  const RowsDigest now = digest_through(column, first.value);
+  if (now.rows == 0 || now == first.digest) return;
+  if (rebuilt || has_fallen) refuse_restarted_ids(column, watermark);
+  survey.reaches_first_row = column.plan().is_keyed();
+  if (!survey.reaches_first_row) survey.restart_margin = kFewRows;
+}
+
+}  // namespace
+
+void refuse_restarted_ids(const WatermarkColumn& column, const std::string& watermark) {
   refuse_other_source(column.task(),
                       "the table seems to have been emptied, and its " + column.info().name +
                           " has started again below the watermark " + watermark,
                       "Load the new rows from the start with `rowlift state reset FILE`. If the "
                       "rows are still the old ones, run `rowlift state adopt FILE`.");
 }
-
-}  // namespace
 
 LateSurvey survey_window(const WatermarkColumn& column, const LateWindow& window,
                          const WatermarkColumn::Text& watermark, const OpenTransactions& open) {
@@ -102,11 +110,11 @@ LateSurvey survey_window(const WatermarkColumn& column, const LateWindow& window
   digest_again(column, now, watermark);
 
   LateSurvey survey{.rows_before = 0};
-  bool has_intact_range = false;
+  int64_t intact_rows = 0;
   const auto compare = [&](const ValueSpan& span, const std::optional<RowsDigest>& before,
                            const std::optional<RowsDigest>& after) {
     if (after && (after->rows == 0 || after == before)) {
-      has_intact_range = has_intact_range || after->rows > 0;
+      intact_rows += after->rows;
       return;
     }
     survey.changed.push_back(span);
@@ -121,7 +129,7 @@ LateSurvey survey_window(const WatermarkColumn& column, const LateWindow& window
   const WindowRanges chosen = choose_ranges(column, window, open);
   const bool has_fallen = column.is_below(chosen.greatest, watermark);
   if (window.first_row && watermark)
-    refuse_restarted_ids(column, *window.first_row, *watermark, has_fallen, has_intact_range);
+    look_for_restart(column, *window.first_row, *watermark, has_fallen, intact_rows, survey);
 
   survey.window = window_of(column, chosen);
   const bool has_new_rows = chosen.greatest != watermark && !has_fallen;

@@ -10,6 +10,10 @@ struct LateSurvey {
   std::vector<ValueSpan> changed;  // In ascending order, with NULL last.
   // How many rows those spans held when they were last read, if that is known.
   std::optional<int64_t> rows_before;
+  bool reaches_first_row = false;  // The change does, so every row is read again.
+  // Set if the ids may have started again. They have if, among the rows that are read again, the
+  // new ones outnumber the loaded ones by more than this.
+  std::optional<int64_t> restart_margin;
   LateWindow window;  // For the next run.
 };
 
@@ -18,6 +22,8 @@ struct LateSurvey {
 // worst, and never taken for loaded. Throws source_changed if the source's ids have started again.
 LateSurvey survey_window(const WatermarkColumn& column, const LateWindow& window,
                          const WatermarkColumn::Text& watermark, const OpenTransactions& open);
+
+[[noreturn]] void refuse_restarted_ids(const WatermarkColumn& column, const std::string& watermark);
 
 // For a run that reads every row.
 LateWindow first_window(const WatermarkColumn& column, const OpenTransactions& open);

@@ -114,13 +114,20 @@ Stage::Matched drop_changed_rows(const WatermarkColumn& column, Stage& stage, Ro
 }  // namespace
 
 Stage::Matched drop_loaded_rows(const WatermarkColumn& column, Stage& stage, int64_t rows,
-                                std::optional<int64_t> rows_before) {
+                                const LateSurvey& survey, const WatermarkColumn::Text& watermark) {
   const Task& task = column.task();
-  if (column.plan().is_keyed())
-    return stage.drop_stored({1, rows, compared_columns(column.plan())});
-
-  const RowMatch match = whole_rows(column, 1, rows);
+  const std::optional<int64_t>& rows_before = survey.rows_before;
+  const bool is_keyed = column.plan().is_keyed();
+  RowMatch match =
+      is_keyed ? RowMatch{1, rows, compared_columns(column.plan())} : whole_rows(column, 1, rows);
+  if (survey.restart_margin && !is_keyed)
+    ignore_varying_columns(stage, match, [&](size_t at) { return may_be_made_anew(column, at); });
   Stage::Matched matched = stage.drop_stored(match);
+  if (survey.restart_margin && matched.held < rows_before &&
+      matched.left - matched.held > *survey.restart_margin)
+    refuse_restarted_ids(column, watermark.value_or(""));
+  if (is_keyed) return matched;
+
   if (!match.stamp && rows_before && matched.held > *rows_before) {
     refuse_to_guess(column, "some are equal, and the task does not load " + column.info().name,
                     "Set primary_key_columns, or load that column.");

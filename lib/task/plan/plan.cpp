@@ -46,7 +46,7 @@ bool can_pass_undecoded(const PlanInput& input, const Plan& plan) {
 void plan_path(const PlanInput& input, Plan& plan) {
   const TaskSpec& spec = input.spec;
   const TableInfo& table = plan.layout.table;
-  const bool clears = plan.mode.replaces() && !plan.reconciles;
+  const bool clears = plan.layout.replaces = plan.mode.replaces() && !plan.reconciles;
   // TRUNCATE would also remove rows that a policy hides from this user.
   plan.truncates = clears && input.destination.capabilities().truncates &&
                    !spec.destination.clear_with_delete && !table.filters_rows &&
@@ -94,7 +94,7 @@ bool removes_missing(const TaskSpec& spec, const Plan& plan) {
 Access access_for(const TaskSpec& spec, const Plan& plan) {
   const bool refreshes = plan.mode.replaces();
   return {.reads = plan.is_keyed() || plan.layout.spares_rejected || !plan.layout.slice.empty() ||
-                   spec.watermark.column.has_value(),
+                   spec.watermark.column || (refreshes && plan.layout.table.filters_rows),
           .updates = plan.layout.history.has_value() ||
                      (plan.is_keyed() && plan.layout.key.size() < plan.layout.loaded),
           .deletes = (refreshes && !plan.truncates) || spec.delete_missing,

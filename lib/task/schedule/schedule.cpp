@@ -130,7 +130,7 @@ std::vector<Precedence> find_foreign_keys(const std::vector<TaskSpec>& tasks,
 
 }  // namespace
 
-std::vector<TaskGroup> schedule(const std::vector<TaskSpec>& tasks, Cancellation& cancellation) {
+std::vector<TaskGroup> schedule(std::vector<TaskSpec> tasks, Cancellation& cancellation) {
   std::map<size_t, Error> unreachable;
   const std::vector<ClearThenAdd> on_shared_tables =
       order_on_shared_tables(tasks, cancellation, unreachable);

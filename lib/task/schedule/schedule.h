@@ -24,6 +24,6 @@ struct TaskGroup {
 // Groups the tasks, in an order that suits the foreign keys of both sides and depends_on, and else
 // is the file's. Contacts no server for a single task. Throws `invalid_file` if the tasks cannot
 // run together.
-std::vector<TaskGroup> schedule(const std::vector<TaskSpec>& tasks, Cancellation& cancellation);
+std::vector<TaskGroup> schedule(std::vector<TaskSpec> tasks, Cancellation& cancellation);
 
 }  // namespace rowlift

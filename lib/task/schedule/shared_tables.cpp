@@ -13,10 +13,10 @@ bool removes_rows(const TaskSpec& task) {
   return mode.deletes || mode.expires;
 }
 
-// Slices that are written differently are taken to hold different rows.
-bool may_wipe(const TaskSpec& task, const TaskSpec& other) {
-  return removes_rows(task) &&
-         (task.destination.where.empty() || task.destination.where == other.destination.where);
+// Whether they overlap shows only in the rows.
+bool have_other_slices(const TaskSpec& task, const TaskSpec& other) {
+  const std::string& slice = task.destination.where;
+  return !slice.empty() && !other.destination.where.empty() && slice != other.destination.where;
 }
 
 // As PostgreSQL cuts a name.
@@ -74,7 +74,7 @@ class TableIds {
 
 }  // namespace
 
-std::vector<ClearThenAdd> order_on_shared_tables(const std::vector<TaskSpec>& tasks,
+std::vector<ClearThenAdd> order_on_shared_tables(std::vector<TaskSpec>& tasks,
                                                  Cancellation& cancellation,
                                                  std::map<size_t, Error>& unreachable) {
   // Only tables of like names can be one, so most files ask no server.
@@ -86,7 +86,12 @@ std::vector<ClearThenAdd> order_on_shared_tables(const std::vector<TaskSpec>& ta
   for (const auto& [name, places] : by_name) {
     for (const size_t other : places) {
       for (const size_t at : places) {
-        if (at == other || !may_wipe(tasks[at], tasks[other]) || !ids.are_same(at, other)) continue;
+        if (at == other || !removes_rows(tasks[at]) || !ids.are_same(at, other)) continue;
+        if (have_other_slices(tasks[at], tasks[other])) {
+          tasks[at].destination.rival_slices[tasks[other].name] = tasks[other].destination.where;
+          tasks[other].destination.rival_slices[tasks[at].name] = tasks[at].destination.where;
+          continue;
+        }
         // Only a task that reads everything each time can put its rows back.
         if (removes_rows(tasks[other]) || tasks[other].watermark.column)
           refuse_wiping(tasks[at], tasks[other]);

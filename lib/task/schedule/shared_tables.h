@@ -15,10 +15,10 @@ struct ClearThenAdd {
   size_t adding = 0;
 };
 
-// Finds the tasks that write one table, however they spell it. Throws `invalid_file` if, in any
-// order, one would remove another's rows for good. Tasks whose server cannot be asked are added to
-// `unreachable`.
-std::vector<ClearThenAdd> order_on_shared_tables(const std::vector<TaskSpec>& tasks,
+// Finds the tasks that write one table, however they spell it, and notes their rival_slices. Throws
+// `invalid_file` if, in any order, one would remove another's rows for good. Tasks whose server
+// cannot be asked are added to `unreachable`.
+std::vector<ClearThenAdd> order_on_shared_tables(std::vector<TaskSpec>& tasks,
                                                  Cancellation& cancellation,
                                                  std::map<size_t, Error>& unreachable);
 

@@ -24,8 +24,9 @@ std::optional<StoredState> decode_if_sound(const std::optional<TaskState>& state
 bool is_overtaken(const Task& task, const Json& source, const std::string& watermark) {
   const Type& type = task.source_info.columns[incremental_column(task.spec, task.source_info)].type;
   return std::ranges::any_of(task.table_watermarks, [&](const auto& entry) {
+    if (entry.first == task.spec.name) return false;
     const std::optional<StoredState> other = decode_if_sound(entry.second);
-    if (!other || entry.first == task.spec.name || other->source != source) return false;
+    if (!other || other->source != source) return false;
     const std::string& reached = other->watermark.value();
     try {
       return Watermark::client_can_order(type)

@@ -15,10 +15,11 @@ constexpr size_t kMostRelations = 50;
 constexpr std::array<const char*, 4> kSqlParts = {"query", "where", "expression",
                                                   "destination_where"};
 
-// Salted and slow, as a password's would be.
+// Salted and slow, as a password's would be. The tasks of one table share a salt, so that a
+// renamed one can be recognised.
 std::string digest_of(const TaskSpec& spec, std::string_view sql) {
   constexpr int kRounds = 10'000;
-  const std::string salt = "rowlift " + spec.name;
+  const std::string salt = "rowlift " + to_lower(spec.destination.table.name);
   std::array<unsigned char, 16> digest{};
   if (PKCS5_PBKDF2_HMAC(sql.data(), static_cast<int>(sql.size()),
                         reinterpret_cast<const unsigned char*>(salt.data()),

@@ -7,6 +7,11 @@ void clear_table(Load& load) {
   if (load.old_rows) load.old_rows->save();
   load.report.written.deleted =
       load.plan.creates ? std::nullopt : load.transaction.clear(load.slice(), load.plan.truncates);
+  if (!load.plan.layout.table.filters_rows || load.transaction.is_empty(load.slice())) return;
+  throw Error(ErrorCode::permission_denied,
+              "row-level security keeps the user from deleting some rows of " +
+                  load.plan.layout.table.name.display(),
+              "Let that user delete every row that it may select.");
 }
 
 // A fault that strikes every row, such as a new check, must not empty the table.
