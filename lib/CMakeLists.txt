@@ -20,8 +20,9 @@ rowlift_library(connectors/registry PUBLIC rowlift_connector
   PRIVATE rowlift_postgres rowlift_mysql rowlift_clickhouse rowlift_iceberg)
 include(${PROJECT_SOURCE_DIR}/cmake/Kafka.cmake)
 
-rowlift_library(task PUBLIC rowlift_connector rowlift_report
+rowlift_library(transfer PUBLIC rowlift_connector rowlift_report)
+rowlift_library(task PUBLIC rowlift_transfer
   PRIVATE rowlift_registry PkgConfig::libcrypto)
-rowlift_library(pipeline PUBLIC rowlift_connector rowlift_report PRIVATE rowlift_registry)
+rowlift_library(pipeline PUBLIC rowlift_transfer PRIVATE rowlift_registry)
 rowlift_library(verify PUBLIC rowlift_task PRIVATE PkgConfig::libxxhash)
 rowlift_library(authoring PUBLIC rowlift_connector PRIVATE rowlift_registry ${json})

@@ -109,13 +109,14 @@ std::string propose_task_file(const InitRequest& request, Cancellation& cancella
           .connect_source({.endpoint = from.endpoint, .cancellation = &cancellation});
   const auto destination =
       system_for(to.endpoint.scheme)
-          .connect_destination({.endpoint = to.endpoint, .cancellation = &cancellation});
+          .connect_destination(
+              {.endpoint = to.endpoint, .cancellation = &cancellation, .role = Role::destination});
 
   const Choice choice(*source, request.tables.empty() ? Names{"*"} : request.tables);
   const auto look_at = [&](const TableName& name) -> DraftTable {
     // Row-level security is for `plan` and `run` to refuse, one table at a time.
     return {name, source->sibling()->describe({.table = name, .applies_row_security = true}),
-            destination->describe({"", name.name}).exists};
+            destination->describe({"", name.name}, {}).exists};
   };
   Draft draft{from.side, to.side, choice.wildcards};
   std::ranges::transform(choice.matched, std::back_inserter(draft.matched), look_at);
@@ -123,7 +124,7 @@ std::string propose_task_file(const InitRequest& request, Cancellation& cancella
   // A wildcard leaves out the rows of inheriting tables by itself.
   std::vector<TableName> all = choice.named;
   all.insert(all.end(), choice.matched.begin(), choice.matched.end());
-  const Names conditions = source->own_rows(all);
+  const Names conditions = source->relate(all).own_rows;
   for (size_t at = 0; at < draft.named.size(); ++at) draft.named[at].where = conditions[at];
   return draft_task_file(draft);
 }

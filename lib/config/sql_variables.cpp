@@ -38,13 +38,13 @@ class SqlJoiner {
  public:
   // The outline has one letter for each variable, so that no value moves the end of a token.
   SqlJoiner(const Expansion& expansion, Syntax syntax)
-      : is_mysql_(syntax != Syntax::standard), syntax_(syntax) {
+      : has_backslashes_(syntax != Syntax::standard), syntax_(syntax) {
     for (const Expansion::Piece& piece : expansion.pieces) {
       if (!piece.variable.empty()) variables_[outline_.size()] = &piece;
       outline_ += piece.variable.empty() ? piece.text : "x";
     }
     // SQL that was written for NO_BACKSLASH_ESCAPES may end a string with a backslash.
-    if (is_mysql_ && tokens_of(outline_ + "\n;", syntax).back().size() > 1)
+    if (has_backslashes_ && tokens_of(outline_ + "\n;", syntax).back().size() > 1)
       syntax_ = Syntax::standard;
   }
 
@@ -69,7 +69,7 @@ class SqlJoiner {
       }
       if (variable_in(token, "") == nullptr) {
         sql += token;
-      } else if (token[0] == '$' && !is_mysql_) {
+      } else if (token[0] == '$' && !has_backslashes_) {
         sql += dollar_quoted(token, first == "do" || previous == "as", depth);
       } else if (token.find_first_of("'\"`") != npos) {
         sql += quoted(token, to_lower(sql.substr(std::max<size_t>(sql.size(), 2) - 2)) == "u&");
@@ -85,15 +85,15 @@ class SqlJoiner {
   std::string quoted(std::string_view token, bool has_unicode_escapes) const {
     const size_t opening = token.find_first_of("'\"`");
     const char quote = token[opening];
-    const bool has_escapes = is_mysql_ ? quote != '`' : opening > 0 || has_unicode_escapes;
+    const bool has_escapes = has_backslashes_ ? quote != '`' : opening > 0 || has_unicode_escapes;
     if (has_escapes) refuse_escaped_variable(token);
     const Escape for_quote = [&](const std::string& value) { return doubled(value, quote); };
     const Expansion::Piece* backslashed = variable_in(token, "\\");
     if (backslashed == nullptr || (!has_escapes && quote != '\'')) return filled(token, for_quote);
 
     // What a backslash means depends on the server's settings, except in the spellings below.
-    if (!is_mysql_ && !has_escapes) return " E" + doubled(filled(token, for_quote), '\\');
-    if (!is_mysql_) {
+    if (!has_backslashes_ && !has_escapes) return " E" + doubled(filled(token, for_quote), '\\');
+    if (!has_backslashes_) {
       return filled(token,
                     [&](const std::string& value) { return doubled(for_quote(value), '\\'); });
     }
@@ -155,7 +155,7 @@ class SqlJoiner {
 
   static constexpr int kDeepestBody = 8;
 
-  bool is_mysql_;
+  bool has_backslashes_;
   Syntax syntax_;
   std::string outline_;
   std::map<size_t, const Expansion::Piece*> variables_;  // By offset in the outline.

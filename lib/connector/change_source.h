@@ -44,7 +44,7 @@ struct TableRequest {
   bool trusts_key = false;          // To be unique, though no index of the table keeps it so.
 
   // Of a topic.
-  std::string definition;  // As describe_as() returned it.
+  std::string definition;  // As describe() returned it.
   bool needs_message_keys = false;
   bool needs_headers = false;
 };
@@ -52,7 +52,7 @@ struct TableRequest {
 struct FollowedTable {
   TableRequest request;
   Position from;
-  std::optional<Position> unfinished;  // As Target::unfinished().
+  std::optional<Position> unfinished;  // As WriteProgress::unfinished.
 };
 
 enum class Operation : uint8_t {
@@ -139,10 +139,11 @@ class Snapshot {
  public:
   virtual ~Snapshot() = default;
 
-  virtual SourceTable table(size_t table) const = 0;
-  // Following from here repeats no change that the snapshot shows, and misses none.
-  virtual Position position(size_t table) const = 0;
-  // Every column of table(). One reader at a time, and a pipeline may read none.
+  std::vector<SourceTable> tables;
+  // Following from there repeats no change that the snapshot shows, and misses none.
+  std::vector<Position> positions;
+
+  // Every column. One reader at a time, and a pipeline may read none.
   // Null for a topic, all of whose rows come as changes.
   virtual std::unique_ptr<Reader> read(size_t table) = 0;
 };
@@ -154,20 +155,18 @@ class ChangeSource {
  public:
   virtual ~ChangeSource() = default;
 
-  // These four change no data and no setting.
-  virtual SourceTable describe(const TableName& name) = 0;
-  virtual SourceTable describe_as(const TableName& name, const TopicReading& /*reading*/) {
-    return describe(name);
-  }
+  // These two change no data and no setting.
+  virtual SourceTable describe(const TableName& name, const TopicReading& reading) = 0;
   // Refuses, naming the setting or the grant to change. Returns warnings.
   virtual std::vector<std::string> check(const std::vector<TableRequest>& tables) = 0;
-  // A batch whose `reached` is at least this completes all that has been committed by now. Such a
-  // batch comes soon even if the server stays idle.
-  virtual Offset head() = 0;
 
   // Makes the server keep its log for `tables`, which are all of the pipeline's. `resuming` says
   // that some target has a position, so that what an earlier call set up must still be there.
-  virtual void attach(const std::vector<TableRequest>& tables, bool resuming) = 0;
+  //
+  // With `finds_head` it returns the head: a batch whose `reached` is at least that completes all
+  // that has been committed by now. Such a batch comes soon even if the server stays idle.
+  virtual Offset attach(const std::vector<TableRequest>& tables, bool resuming,
+                        bool finds_head) = 0;
   // Undoes attach(), if there is anything to undo.
   virtual void detach() = 0;
 

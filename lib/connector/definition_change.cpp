@@ -61,8 +61,8 @@ std::optional<std::string> change_of_definition(const TableInfo& before, const T
       as_set(before.outbound) != as_set(after.outbound))
     return "a foreign key was added or dropped";
   const auto rules = [](const TableInfo& table) {
-    return std::tie(table.has_triggers, table.checks_late, table.partitioned, table.filters_rows,
-                    table.made_by_transform);
+    return std::tuple(table.has_hidden_children, table.has_triggers, table.checks_late,
+                      table.partitioned, table.filters_rows, table.made_by_transform());
   };
   if (rules(before) != rules(after)) return "its triggers, policies or owner's mark changed";
   return {};

@@ -1,30 +1,35 @@
 #pragma once
 
-#include <functional>
+#include <chrono>
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
-#include "connector/layout.h"
-#include "connector/stage.h"
+#include "connector/source.h"
+#include "connector/table_write.h"
 
+// Where tasks and pipelines write. A pipeline's commit is a task's transaction whose rows carry
+// deletes, and whose state is a position in place of a watermark.
 namespace rowlift {
 
-struct Capabilities {
-  bool truncates = false;             // Inside a transaction.
-  bool locks_in_state_table = false;  // It has no locks of its own to name.
-  bool swaps_tables = false;          // Rebuilds a table by renaming a new one into its place.
+// When a pipeline should commit. By default it does so often while it keeps up, and less often in a
+// backlog.
+struct CommitPace {
+  std::chrono::milliseconds interval{100};
+  std::chrono::milliseconds backlog_interval{1000};
+  size_t bytes = size_t{32} << 20;  // Of the source's log.
+  // Idle targets move on too, so that the source can let its log go.
+  std::chrono::milliseconds idle_interval{5000};
 };
 
-// What a run will do to a table.
-struct Access {
-  bool reads = false;
-  bool updates = false;
-  bool deletes = false;
-  bool truncates = false;
-  bool stages = false;
+struct Capabilities {
+  bool transactional_ddl = false;     // TRUNCATE, CREATE and ALTER can be rolled back.
+  bool locks_in_state_table = false;  // It has no locks of its own to name.
+  bool swaps_tables = false;          // Rebuilds a table by renaming a new one into its place.
+  CommitPace pace;
 };
 
 // What a derived column is for.
@@ -33,23 +38,25 @@ struct ColumnUse {
   bool same_database = false;  // As the column that it derives from.
 };
 
-// Names one task's work on one table: its watermark and its locks.
-struct TaskIdentity {
-  std::string task;
+// Names one writer of one table: its state and its lock.
+struct Identity {
+  std::string task;  // Empty for a pipeline. A table has one position, whichever pipeline wrote it.
   TableName table;
   TableName state_table;
   std::string run_id;
 };
 
-// The format in which states are written. Every earlier one is read.
-inline constexpr int kStateVersion = 3;
+// The format in which tasks' states are written. Every earlier one is read.
+inline constexpr int kTaskStateVersion = 3;
 
 struct TaskState {
   std::optional<std::string> watermark;
   std::string source;  // JSON.
   std::string updated_at;
-  int version = kStateVersion;
+  int version = kTaskStateVersion;
 };
+
+using State = std::variant<TaskState, TargetState>;
 
 // The rows with a value from `from` to just below `to`.
 struct ValueRange {
@@ -61,108 +68,106 @@ struct ValueRange {
 // Some rows of a table.
 struct TablePart {
   TableName table;
-  std::string slice;  // As Layout::slice.
+  std::string slice;  // As WritePlan::slice.
   std::optional<ValueRange> range;
   Names other_slices;  // If there are any, a row must lie in one of them too.
 };
 
-// The destination's one transaction. It rolls back unless commit() returns.
+struct CreateTable {
+  WritePlan plan;
+};
+struct AddColumns {
+  TableName table;
+  std::vector<ColumnInfo> columns;
+};
+struct CreateStateTable {
+  TableName name;
+};
+struct CreateSchema {
+  std::string name;
+};
+using SchemaChange =
+    std::variant<CreateTable, AddColumns, CreateStateTable, CreateSchema, ForeignKey>;
+
+struct Lock {
+  enum class Scope {
+    task,          // Throws `locked` if another run has it.
+    table,         // Waits for a turn at the task's table.
+    shared_table,  // Runs that cannot meet in a row may share a turn.
+  };
+
+  Identity identity;
+  Scope scope = Scope::task;
+  // If set, also waits for a migration of the table to end, and keeps another from starting. From
+  // then on describe() tells what the table is until the commit.
+  const WritePlan* plan = nullptr;
+};
+
+// The destination's one transaction. What commit() has not made durable rolls back. After any Error
+// it is of no more use.
 class Transaction {
  public:
   virtual ~Transaction() = default;
 
-  // Takes a further task's lock, or throws `locked`.
-  virtual void lock_task(const TaskIdentity& identity) = 0;
-  // Waits for a turn at the task's table. Runs that cannot meet in a row may share one.
-  virtual void take_turn(const TaskIdentity& identity, bool shared) = 0;
-
-  // Waits for a migration of the table to end, and keeps another from starting. From then on
-  // Destination::describe() and find_references() tell what the table is until the commit.
-  virtual void hold_definition(const Layout& layout, const Access& access) = 0;
-
+  // These two are for tasks, and refuse by default.
+  virtual void lock(const Lock& lock);
   // Runs one statement of the user's, in a zone that is given as Selection::timezone is.
-  virtual void execute(const std::string& statement, const std::string& timezone) = 0;
-  // Has `fill` run `select`, or a statement with the same rows, as a Source would read `selection`:
-  // in its zone and by its rule for row security. `columns` are SourceInfo::columns; it throws
-  // transaction_conflict if `select` yields one of them with another type.
-  virtual void read_as_source(const Selection& selection, const std::string& select,
-                              const std::vector<ColumnInfo>& columns,
-                              const std::function<void(const std::string&)>& fill) = 0;
+  virtual void execute(const std::string& statement, const std::string& timezone);
 
-  // For tables that refer to each other in a circle: their foreign keys wait, where the engine
-  // allows it, for check_deferred_keys().
-  virtual void defer_keys() = 0;
-  virtual void check_deferred_keys(const std::vector<ForeignKey>& keys) = 0;
+  virtual std::unique_ptr<TableWrite> open(const WritePlan& plan, RejectSink reject) = 0;
 
-  // Undoes `work` and returns the Refusal, if it throws one.
-  virtual std::optional<Refusal> attempt(const std::function<void()>& work) = 0;
+  // Nothing forgets the state, and that of each name that goes on from the task's with a slash. A
+  // position is saved only for a table that is open, and never moves back.
+  virtual void save_state(const Identity& identity, const std::optional<State>& state) = 0;
 
-  // Creates `table`, or replaces `existing` with it, as of the commit. Call it before any write but
-  // to a stage. Until the commit the new table goes by created_name().
-  virtual void create(const TableInfo& table, const TableInfo& existing) = 0;
-  virtual TableName created_name() const = 0;
-  // Removes what a killed create() left. Call it before reading the state.
-  virtual void remove_leftovers(bool target_exists) = 0;
-
-  virtual bool is_empty(const TablePart& part) = 0;
-  virtual std::optional<std::string> least(const TablePart& part, const ColumnInfo& column) = 0;
-  // Returns how many rows went, if that is known.
-  virtual std::optional<int64_t> clear(const TablePart& part, bool truncate) = 0;
-  // `layout` must outlive what these two return.
-  virtual std::unique_ptr<RowWriter> writer(const Layout& layout) = 0;
-  virtual std::unique_ptr<Stage> stage(const Layout& layout, RejectSink reject) = 0;
-
-  // Refuses a table with two current rows for a key, then makes rows with no history current.
-  virtual void adopt_history(const Layout& layout, const std::string& instant) = 0;
-  // Finds sequences that loaded ids have overtaken, and returns a warning for each one left behind.
-  virtual std::vector<std::string> check_sequences(const Layout& layout, bool advance) = 0;
-
-  virtual std::optional<TaskState> load_state(const TaskIdentity& identity) = 0;
-  virtual void save_state(const TaskIdentity& identity, const TaskState& state) = 0;
-  // Also that of each name that goes on from the task's with a slash.
-  virtual void forget_state(const TaskIdentity& identity) = 0;
-
-  // Throws commit_unknown if the reply was lost and the outcome cannot be found out.
+  // A task's throws commit_unknown if the reply was lost and the outcome cannot be found out.
+  //
+  // A pipeline's comes between two of the source's transactions, once the position of each table
+  // that was sent rows has been saved, and then goes on. A lost reply needs no settling there, as
+  // the runner connects anew and goes by the stored positions.
   virtual void commit() = 0;
 };
 
-// One server to write to. Outside a Transaction only prepare_*() and add_columns() write.
+// One server to write to, for one thread. What it reads includes the open transaction's work.
 class Destination {
  public:
   virtual ~Destination() = default;
 
-  virtual Capabilities capabilities() const = 0;
-  virtual std::string database_id() = 0;  // As SourceInfo::database_id. After describe().
+  const Capabilities& capabilities() const { return capabilities_; }
 
-  // Waits for no lock. Fills in the name's schema even if the table does not exist.
-  virtual TableInfo describe(const TableName& name) = 0;
-  // Fills in TableInfo::inbound, which can be slow.
-  virtual void find_references(TableInfo& table, bool for_deleting) = 0;
-  virtual std::vector<TableLink> find_links(const std::vector<TableName>& tables) = 0;
-  virtual void check_slice(const Layout& layout) = 0;  // That the loaded columns decide it.
-  virtual void check_access(const Layout& layout, const Access& access) = 0;
-  virtual void check_history(const Layout& layout) = 0;  // As adopt_history(), without adopting.
+  // Waits for no lock, and fills in the name's schema even if the table does not exist. Finding
+  // TableInfo::inbound can be slow, so it does so only where `access` could set such a key off.
+  //
+  // For a pipeline it leaves out the destination's own columns, and `id` changes only when the
+  // table is created anew.
+  virtual TableInfo describe(const TableName& name, const Access& access) = 0;
+  // Refuses a plan that the table or the user's privileges do not suit, and returns warnings. With
+  // `scans` it also looks at the stored rows.
+  virtual Names check(const WritePlan& plan, bool scans) = 0;
 
-  // A column that holds every value of `from`, as nearly as this engine can.
+  // Neither of these two contacts the server. The column holds every value of `from`, as nearly as
+  // this system can.
   virtual ColumnInfo derive_column(const std::string& name, const Type& from,
                                    ColumnUse use) const = 0;
-  virtual std::string create_statement(const TableInfo& table) const = 0;
-  virtual std::string add_statement(const TableName& table,
-                                    const std::vector<ColumnInfo>& columns) const = 0;
-  virtual std::string state_table_statement(const TableName& name) const = 0;
-  virtual std::string schema_statement(const std::string& schema) const = 0;
-  virtual std::string foreign_key_statement(const ForeignKey& key) const = 0;
+  virtual std::string render(const SchemaChange& change) const = 0;
+  virtual void apply(const SchemaChange& change) = 0;  // At once, and not in a transaction.
 
-  virtual void add_columns(const TableName& table, const std::vector<ColumnInfo>& columns) = 0;
-  virtual bool has_table(const TableName& name) = 0;
-  virtual bool is_empty(const TablePart& part) = 0;
-  virtual void prepare_state_table(const TableName& name) = 0;
-  virtual std::optional<TaskState> peek_state(const TaskIdentity& identity) = 0;
-  // Every watermark of the identity's table, by task, as far as the user may read them.
-  virtual std::map<std::string, TaskState> peek_watermarks(const TaskIdentity& identity) = 0;
+  // Nothing if the part is empty. If it has a range with no ends, the least value of that column.
+  virtual std::optional<TextRow> first_row(const TablePart& part) = 0;
+  bool is_empty(const TablePart& part) { return !first_row(part); }
 
-  // Takes the task's lock, or throws `locked`. An earlier transaction must be gone.
-  virtual std::unique_ptr<Transaction> begin(const TaskIdentity& identity) = 0;
+  // By task: the identity's own, or every watermark of its table that the user may read.
+  virtual std::map<std::string, State> load_states(const Identity& identity, bool of_all_tasks) = 0;
+  std::optional<TaskState> load_state(const Identity& identity);
+  std::optional<TargetState> load_position(const TableName& table);
+
+  // Takes the lock of each writer, or throws `locked`, here or at the first commit. The tables need
+  // not exist. Load the states after it: it also settles what a crash left half published. An
+  // earlier transaction must be gone.
+  virtual std::unique_ptr<Transaction> begin(const std::vector<Identity>& writers) = 0;
+
+ protected:
+  Capabilities capabilities_;
 };
 
 }  // namespace rowlift

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <any>
 #include <memory>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "connector/table.h"
@@ -16,6 +18,14 @@ namespace rowlift {
 class ConnectionPool;
 class StallWatch;
 
+// What a connection is for. Its name is the section of the file that it comes from.
+enum class Role { source, destination, sink };
+
+inline std::string name_of(Role role) {
+  if (role == Role::source) return "source";
+  return role == Role::sink ? "sink" : "destination";
+}
+
 struct ConnectOptions {
   Endpoint endpoint;
   int lock_timeout_seconds = 60;
@@ -23,6 +33,8 @@ struct ConnectOptions {
   int connect_timeout_seconds = 15;
   std::shared_ptr<StallWatch> stall_watch;
   ConnectionPool* pool = nullptr;  // If set, the connection may come from there, and goes back.
+  Role role = Role::source;
+  std::any own;  // As PipelineSpec::sink_options.
 };
 
 struct SourceInfo {
@@ -92,12 +104,29 @@ struct Filter {
   bool keeps_all() const { return !bound && !end && !keys && !shard && spans.empty() && !sorted; }
 };
 
-// Some of a column's values in their order, leaving out NULL.
+// Some rows' values in the order of those values, leaving out the rows with a NULL among them.
 struct ValuePage {
   bool descending = true;
   int64_t skipped = 0;
   int64_t count = 1;
+  std::vector<size_t> columns;  // With none, the rows are empty and in no order.
 };
+
+// For each of `parts` that has rows: its place, and the two halves of its RowsDigest.
+struct DigestsOfParts {
+  std::vector<size_t> columns;
+  std::vector<ValueSpan> parts;  // They divide Filter::spans.
+};
+
+// The size of the selection's whole table, if the server's statistics know it.
+struct SizeEstimate {};
+
+// A row if the expression that gives the column names no other. Ask before the snapshot is taken.
+struct IsConstant {
+  size_t column = 0;
+};
+
+using Aggregate = std::variant<ValuePage, DigestsOfParts, SizeEstimate, IsConstant>;
 
 // Stands for a multiset of rows: their number, and the sum of their hashes.
 struct RowsDigest {
@@ -128,6 +157,14 @@ struct TableList {
   Names tables;  // Those that store rows of their own: no views, and no partitions.
 };
 
+// How some tables stand to each other.
+struct Relations {
+  std::vector<TableLink> links;
+  // For each table, a condition that leaves out the rows that another of them has too, as a parent
+  // has those of a table that inherits from it. Empty where there are none.
+  Names own_rows;
+};
+
 // Columns are positions in SourceInfo::columns, and may repeat.
 struct ReadRequest {
   std::vector<size_t> columns;
@@ -138,6 +175,9 @@ struct ReadRequest {
   std::optional<size_t> decoded;  // A position in `columns`.
   size_t batch_rows = 1024;       // Batches are also capped in bytes.
   int parallel = 1;
+  // If set, a further column comes first. It ranks the rows by these, with NULLs last, and sorts
+  // them.
+  std::vector<size_t> ranked_by;
 };
 
 // Past this size a batch ends, so that it is converted while it is still in the processor's cache.
@@ -161,10 +201,7 @@ class Source {
   virtual ~Source() = default;
 
   virtual TableList list_tables(const std::string& schema) = 0;
-  virtual std::vector<TableLink> find_links(const std::vector<TableName>& tables) = 0;
-  // For each of `tables`, a condition that leaves out the rows that another of them has too, as a
-  // parent has those of a table that inherits from it. Empty where there are none.
-  virtual Names own_rows(const std::vector<TableName>& tables) { return Names(tables.size()); }
+  virtual Relations relate(const std::vector<TableName>& tables) = 0;
 
   // A source for another selection, with this one's connection and snapshot. Describe them all
   // before any reads, and read one at a time.
@@ -172,27 +209,16 @@ class Source {
 
   virtual SourceInfo describe(const Selection& selection) = 0;
   virtual std::string statement(const ReadRequest& request) const = 0;
-  // The size of the selection's whole table, as far as the server's statistics know it.
-  virtual std::optional<int64_t> estimate_rows() = 0;
 
   // Call it before the snapshot is taken, for this selection or for a sibling.
   virtual SourceActivity activity() = 0;
-  // Whether the expression that gives the column names no other. Call it before the snapshot too.
-  virtual bool is_constant(size_t column) = 0;
-  // Adds a column that ranks the rows by `order`, with NULLs last, and returns its position.
-  virtual size_t add_rank(const std::vector<size_t>& order) = 0;
 
-  // The first of these takes the snapshot, and all see it. Earlier readers must be gone by then.
-  // Starts to read, in as many streams as were asked for and can be had.
+  // The first of these two takes the snapshot, and all see it. Earlier readers must be gone by
+  // then. Starts to read, in as many streams as were asked for and can be had.
   virtual std::vector<std::unique_ptr<Reader>> open(const ReadRequest& request) = 0;
+  virtual std::vector<TextRow> aggregate(const Aggregate& wanted, const Filter& filter) = 0;
+  bool has_rows(const Filter& filter) { return !aggregate(ValuePage{}, filter).empty(); }
 
-  virtual Names values(size_t column, const Filter& filter, ValuePage page) = 0;
-  virtual bool has_rows(const Filter& filter) = 0;
-  // A digest of `columns` for each of `parts`, which divide filter.spans.
-  virtual std::vector<RowsDigest> digests(const std::vector<size_t>& columns, const Filter& filter,
-                                          const std::vector<ValueSpan>& parts) = 0;
-  // The values of filter.keys->columns in the row that is at `place` in their order, from 1.
-  virtual std::optional<TextRow> key_at(const Filter& filter, int64_t place) = 0;
   // Lets go of the snapshot and its locks. Only statement() is of use afterwards.
   virtual void end_snapshot() = 0;
 };

@@ -24,8 +24,8 @@ struct ColumnInfo {
   bool insert_only = false;      // An identity that no UPDATE may set.
   bool replaces_null = false;    // The server would store a new id or the time instead.
   bool moves_on_update = false;  // The server sets it to the time, unless it is assigned.
-  int64_t number =
-      0;  // PostgreSQL's, in a table. One that is dropped and added gets a greater one.
+  // Its place in its table, where one that is dropped and added again gets a greater one.
+  int64_t number = 0;
 };
 
 struct Index {
@@ -61,30 +61,33 @@ struct TableLink {
   bool deferrable = false;
 };
 
+// What the comment of a transform's target says. The number is the version of this convention.
+inline constexpr std::string_view kTransformMark = "rowlift:transform:v1";
+
 struct TableInfo {
   TableName name;  // With its schema.
   bool exists = false;
-  std::string id;  // The same from every connection to the same table.
+  std::string id;           // The same from every connection to the same table.
+  std::string database_id;  // As SourceInfo::database_id.
   std::vector<ColumnInfo> columns;
   std::vector<Index> indexes;
   std::vector<ForeignKey> outbound;
   std::vector<ForeignKey> inbound;
-  bool has_triggers = false;  // The operator's, which may change or drop rows.
-  bool checks_late = false;   // Some refusal comes at a statement's end and names no row.
+  std::string comment;
+  bool has_hidden_children = false;  // A key that is not in `inbound` refers to it.
+  bool has_triggers = false;         // The operator's, which may change or drop rows.
+  bool checks_late = false;          // Some refusal comes at a statement's end and names no row.
   bool partitioned = false;
-  bool filters_rows = false;  // Row-level security applies to this role.
-  bool made_by_transform = false;
-  bool made_by_pipeline = false;  // Only a ChangeSink says.
+  bool filters_rows = false;      // Row-level security applies to this role.
+  bool made_by_pipeline = false;  // Only a pipeline is told.
   std::string unsupported;        // Why it cannot be loaded: "is a view".
   std::string not_copied;         // What a copy of it would lack: "may lose triggers".
 
+  bool made_by_transform() const { return comment.starts_with(kTransformMark); }
   bool refers_to_itself() const;
   // Whether some index finds rows by `key` without a scan.
   bool is_indexed_by(const Names& key) const;
 };
-
-// What the comment of a transform's target says. The number is the version of this convention.
-inline constexpr std::string_view kTransformMark = "rowlift:transform:v1";
 
 bool contains(const Names& names, std::string_view name);
 bool contains_all(const Names& names, const Names& wanted);

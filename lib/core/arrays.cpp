@@ -156,7 +156,7 @@ void append_array(std::string_view list, const Type& from, const Type& element,
                         : is_json              ? read_json(list, element.kind == Kind::json)
                                                : read_literal(list);
   const Type text;
-  Conversion inner{conversion.zone, conversion.rounds_decimals};
+  Conversion inner{conversion.zone, conversion.rounds_decimals, conversion.rounding_key};
   const bool from_floats =
       from.element && is_float(from.element->kind) && element.kind == Kind::decimal;
   const Type& read = from_floats ? *from.element : text;

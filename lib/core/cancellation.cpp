@@ -26,7 +26,7 @@ void Cancellation::request(int signal, bool cut) {
 void Cancellation::throw_if_requested() const {
   if (signal_ == 0) return;
   throw Error(ErrorCode::interrupted, "stopped by signal " + std::to_string(signal_),
-              "Nothing was committed. Run the task again.");
+              "What was not committed has been rolled back. Run again.");
 }
 
 void Cancellation::sleep_for(std::chrono::milliseconds length) const {

@@ -18,10 +18,14 @@ struct BadValue : std::exception {
   std::string reason;
 };
 
+inline constexpr std::string_view kTaskRoundingKey = "on_precision_loss";
+inline constexpr std::string_view kPipelineRoundingKey = "sink.onPrecisionLoss";
+
 // The settings, working space and findings of one column's conversions.
 struct Conversion {
   TimeZone zone;                 // Of zoneless times.
   bool rounds_decimals = false;  // Otherwise a decimal with too many places is a BadValue.
+  std::string_view rounding_key = kTaskRoundingKey;  // The setting that allows it.
 
   Buffer translated;  // Each backs the last value that its step returned.
   Buffer fitted;

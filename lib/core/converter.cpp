@@ -17,11 +17,11 @@ bool holds_only_utf8(const Column& column) {
 }  // namespace
 
 Converter::Converter(Type from, Type to, const TimeZone& zone, bool zero_dates_to_null,
-                     bool rounds_decimals)
+                     bool rounds_decimals, std::string_view rounding_key)
     : from_(std::move(from)),
       to_(std::move(to)),
       zero_dates_to_null_(zero_dates_to_null),
-      conversion_{zone, rounds_decimals} {
+      conversion_{zone, rounds_decimals, rounding_key} {
   // Integers are always checked: it costs little, and a wrong declared range would wrap them.
   always_fits_ = holds_every(from_, to_) && to_.kind != Kind::integer;
   checks_encoding_ = from_.allows_any_bytes && !is_fixed_width(from_.kind) &&

@@ -17,7 +17,7 @@ class Converter {
 
   // `to` must pass can_convert(from, to).
   Converter(Type from, Type to, const TimeZone& zone, bool zero_dates_to_null,
-            bool rounds_decimals = false);
+            bool rounds_decimals = false, std::string_view rounding_key = kTaskRoundingKey);
 
   // Returns `column` itself when nothing changes, else one that lasts until the next call. A value
   // that cannot convert is NULL there, and is added to `failures`.

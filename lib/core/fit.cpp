@@ -50,7 +50,8 @@ std::string_view fit_decimal(std::string_view decimal, const Type& to, Conversio
   if (!has_room(parts, to)) throw BadValue("is out of range");
   // A float with a declared scale, such as DOUBLE(5,2), is approximate by its nature.
   if (changed && !is_float(to.kind) && !conversion.rounds_decimals)
-    throw BadValue("has digits that would be lost (on_precision_loss: round allows that)");
+    throw BadValue("has digits that would be lost (" + std::string(conversion.rounding_key) +
+                   ": round allows that)");
   conversion.rounded = conversion.rounded || changed;
   return decimal;
 }
@@ -233,7 +234,8 @@ Value fit(Value value, const Type& to, Conversion& conversion) {
     case Kind::set: check_members(value.bytes, to); return value;
     case Kind::json:
       check_characters(value.bytes, to);
-      if (check_json(value.bytes, to, conversion.rounds_decimals)) conversion.rounded = true;
+      if (check_json(value.bytes, to, conversion.rounds_decimals, conversion.rounding_key))
+        conversion.rounded = true;
       return value;
     case Kind::interval:
       check_characters(value.bytes, to);

@@ -27,8 +27,11 @@ size_t significant_digits(std::string_view number) {
 
 class Checker final : public nlohmann::json_sax<nlohmann::json> {
  public:
-  Checker(const Type& to, bool rounds_decimals)
-      : to_(to), parses_(to.json != JsonStorage::verbatim), rounds_decimals_(rounds_decimals) {}
+  Checker(const Type& to, bool rounds_decimals, std::string_view rounding_key)
+      : to_(to),
+        parses_(to.json != JsonStorage::verbatim),
+        rounds_decimals_(rounds_decimals),
+        rounding_key_(rounding_key) {}
 
   bool rounded() const { return rounded_; }
 
@@ -43,8 +46,8 @@ class Checker final : public nlohmann::json_sax<nlohmann::json> {
   bool number_float(number_float_t value, const string_t& text) override {
     if (to_.json != JsonStorage::parsed_with_doubles) return true;
     if (!rounds_decimals_ && significant_digits(text) > kDigitsOfDouble) {
-      throw BadValue("has the number " + excerpt(text) +
-                     ", whose last digits would be lost (on_precision_loss: round allows that)");
+      throw BadValue("has the number " + excerpt(text) + ", whose last digits would be lost (" +
+                     std::string(rounding_key_) + ": round allows that)");
     }
     if (rounded_) return true;
     Buffer written;
@@ -92,14 +95,16 @@ class Checker final : public nlohmann::json_sax<nlohmann::json> {
   const Type& to_;
   bool parses_;
   bool rounds_decimals_;
+  std::string_view rounding_key_;
   bool rounded_ = false;
   std::vector<std::unordered_set<std::string>> keys_;  // Of each open object.
 };
 
 }  // namespace
 
-bool check_json(std::string_view document, const Type& to, bool rounds_decimals) {
-  Checker checker(to, rounds_decimals);
+bool check_json(std::string_view document, const Type& to, bool rounds_decimals,
+                std::string_view rounding_key) {
+  Checker checker(to, rounds_decimals, rounding_key);
   nlohmann::json::sax_parse(document, &checker);
   return checker.rounded();
 }

@@ -6,45 +6,50 @@
 #include "core/calendar.h"
 #include "core/failure_point.h"
 #include "core/value_text.h"
-#include "pipeline/terms.h"
 #include "report/log.h"
+#include "transfer/transfer.h"
 
 namespace rowlift {
 
-Applier::Applier(Route& route, ChangeSink& sink, TableReport& report, Rejects& rejects, Warn warn)
+Applier::Applier(Route& route, const Pipeline& pipeline, TableReport& report, Rejects& rejects,
+                 Warn warn)
     : route_(route),
-      sink_(sink),
+      sink_(*pipeline.sink),
+      transaction_(*pipeline.transaction),
       report_(report),
       rejects_(rejects),
       warn_(std::move(warn)),
-      target_(sink.open(route.layout)) {
+      target_(transaction_.open(route.plan, {})) {
   report_.source = route.source.name.display();
   report_.target = route.target_name();
   if (route.position) report_.position = text_of(route.position->change_id);
   // No commit can come inside a range that is read again.
-  if (target_->unfinished() && !route.spec.append) stored_.emplace(route.layout, *target_);
+  if (progress().unfinished && !route.spec.append) stored_.emplace(route.plan, *target_);
 }
 
 void Applier::load_snapshot(const SourceTable& table_schema, const Position& position,
-                            Reader* reader, ChangeId& next) {
+                            std::unique_ptr<Reader> reader, ChangeId& next) {
   change_schema(std::make_shared<SourceTable>(table_schema));
-  target_->begin_snapshot(reader != nullptr && !route_.spec.append &&
-                          !sink_.is_empty(route_.layout.table.name));
-  TableChanges rows;
-  Batch& batch = rows.rows;
-  while (reader != nullptr && reader->next(batch)) {
-    rows.changes.resize(batch.rows, {.from_snapshot = true});
-    for (Change& change : rows.changes) change.change_id = std::exchange(next, next.next());
+  TableChanges changes;
+  const auto encode = [&](Batch& batch, int64_t /*first_ordinal*/) {
+    changes.changes.resize(batch.rows, {.from_snapshot = true});
+    for (Change& change : changes.changes) change.change_id = std::exchange(next, next.next());
     picked_.resize(batch.rows);
     std::iota(picked_.begin(), picked_.end(), 0);
-    target_->write(mapper_->map(rows, picked_));
-    uncommitted_.snapshot += static_cast<int64_t>(batch.rows);
-    uncommitted_.bytes_read += static_cast<int64_t>(batch.bytes_read);
-  }
+    std::swap(changes.rows, batch);
+    EncodedBatch encoded;
+    target_->encode(mapper_->map(changes, picked_), 0, picked_.size(), encoded);
+    std::swap(changes.rows, batch);
+    return encoded;
+  };
+  std::vector<Stream> streams;
+  if (reader) streams.push_back({std::move(reader), encode});
+  transfer(std::move(streams), *target_, {uncommitted_.snapshot, uncommitted_.bytes_read});
   reach_failure_point("snapshot_copied");
-  sink_.commit({{target_.get(), {position, route_.origin.encode()}}});
+  save(position);
+  transaction_.commit();
   reach_failure_point("snapshot_published");
-  committed(position);
+  committed();
 }
 
 void Applier::change_schema(std::shared_ptr<const SourceTable> table_schema) {
@@ -78,7 +83,7 @@ void Applier::judge(const SourceTable& table_schema) {
     const auto is_it = [&](const auto& known) { return known.first == column.name; };
     const bool fills_old_rows = column.has_default || column.generated || !column.nullable;
     if (!fills_old_rows || std::ranges::any_of(origin.columns, is_it)) continue;
-    route_.layout.table = sink_.describe(route_.layout.table.name);
+    route_.plan.table = sink_.describe(route_.plan.table.name, {});
     column_for(route_, column, sink_);
     const std::string cause = "the rows of " + table + " got values in the new column " +
                               column.name + " that the log lacks";
@@ -87,19 +92,19 @@ void Applier::judge(const SourceTable& table_schema) {
       continue;
     }
     warn_(cause + ", so " + route_.target_name() + " gets a new snapshot");
-    throw SnapshotNeeded(route_.layout.table.name);
+    throw SnapshotNeeded(route_.identity());
   }
 }
 
 void Applier::add_columns(const SourceTable& table_schema) {
-  TargetLayout& layout = route_.layout;
+  WritePlan& plan = route_.plan;
   std::vector<ColumnInfo> unwritten = table_schema.columns;
   std::ranges::copy(metadata_columns(route_.spec), std::back_inserter(unwritten));
   std::erase_if(unwritten, [&](const ColumnInfo& column) {
-    return match_column(layout.columns, column.name).has_value();
+    return match_column(plan.columns, column.name).has_value();
   });
   if (unwritten.empty()) return;
-  layout.table = sink_.describe(layout.table.name);
+  plan.table = sink_.describe(plan.table.name, {});
   std::vector<ColumnInfo> added;
   for (const ColumnInfo& from : unwritten) {
     if (auto column = column_for(route_, from, sink_)) added.push_back(std::move(*column));
@@ -107,7 +112,7 @@ void Applier::add_columns(const SourceTable& table_schema) {
   if (added.empty()) return;
   target_->add_columns(added);
   reach_failure_point("columns_added");
-  layout.columns.insert(layout.columns.end(), added.begin(), added.end());
+  plan.columns.insert(plan.columns.end(), added.begin(), added.end());
   for (const ColumnInfo& column : added) {
     log::info(route_.pipeline.name + ": " + route_.target_name() + " now takes " + column.name);
   }
@@ -119,7 +124,7 @@ void Applier::write(const TableChanges& changes) {
   has_news_ = true;
   last_change_at_ = changes.changes.back().committed_at;
   uncommitted_.bytes_read += static_cast<int64_t>(changes.rows.bytes_read);
-  if (needs_commit_before(changes)) stored_.emplace(route_.layout, *target_);
+  if (needs_commit_before(changes)) stored_.emplace(route_.plan, *target_);
   has_met_unchanged_ = has_met_unchanged_ || !changes.messages.unchanged.empty();
   picked_.clear();
   for (size_t row = 0; row < changes.changes.size(); ++row) {
@@ -132,9 +137,9 @@ void Applier::write(const TableChanges& changes) {
     }
   }
   if (picked_.empty()) return;
-  TargetRows rows = map_or_reject(changes);
+  RowSet rows = map_or_reject(changes);
   if (stored_) rows = with_stored_values(changes, std::move(rows));
-  if (rows.size() > 0) target_->write(rows);
+  if (rows.size() > 0) target_->send_now(std::move(rows));
 }
 
 void Applier::count(const Change& change, int64_t rows) {
@@ -159,24 +164,25 @@ void Applier::note_messages(const Messages& messages) {
 }
 
 // A message cannot be corrected at its source, so one that the target cannot hold is skipped too.
-TargetRows Applier::map_or_reject(const TableChanges& changes) {
+RowSet Applier::map_or_reject(const TableChanges& changes) {
   if (!route_.pipeline.skips_bad_rows) return mapper_->map(changes, picked_);
   RowMapper::BadRows bad_rows;
-  TargetRows rows = mapper_->map(changes, picked_, &bad_rows);
+  RowSet rows = mapper_->map(changes, picked_, &bad_rows);
   if (bad_rows.empty()) return rows;
   reject_rows(changes, bad_rows);
   return mapper_->map(changes, picked_);
 }
 
-TargetRows Applier::with_stored_values(const TableChanges& changes, TargetRows rows) {
+RowSet Applier::with_stored_values(const TableChanges& changes, RowSet rows) {
   RowMapper::BadRows bad_rows;
   for (const CellPlace& cell : stored_->look_up(rows, mapper_->unchanged())) {
     bad_rows.emplace(
         picked_[cell.row],
-        RowMapper::BadRow{route_.layout.columns[cell.column].name,
-                          "Debezium left the value out, and the target has no row to keep it from",
-                          "Give the source table REPLICA IDENTITY FULL, and insert the row into "
-                          "the target"});
+        RowMapper::BadRow{
+            route_.plan.columns[cell.column].name,
+            "the message leaves the value out, and the target has no row to keep it from",
+            "Give the source table REPLICA IDENTITY FULL, and insert the row into "
+            "the target"});
   }
   if (!bad_rows.empty()) {
     reject_rows(changes, bad_rows);
@@ -207,7 +213,7 @@ void Applier::reject(const MessagePlace& place, std::string column, std::string 
                         {"offset", std::to_string(place.offset)},
                         {"target", route_.target_name()}},
                 .column = std::move(column),
-                .reason = in_pipeline_terms(std::move(reason)),
+                .reason = std::move(reason),
                 .values = std::move(values)});
   if (uncommitted_rejects_++ > 0) return;
   warn_("messages of " + route_.source.name.name + " were skipped; see the rejects file");
@@ -228,22 +234,27 @@ void Applier::truncate(ChangeId change_id) {
   }
 }
 
-TargetCommit Applier::prepare_commit(Offset reached, const std::string& token) {
+void Applier::save_position(Offset reached, const std::string& token) {
   if (uncommitted_rejects_ > 0) rejects_.sync();
   Position position{{reached, 0}, token, table_schema_->definition};
   if (route_.source.is_topic) {
     position.token = topic_token_.empty() ? route_.position.value().token : topic_token_;
   }
-  return {target_.get(), {std::move(position), route_.origin.encode()}};
+  save(std::move(position));
 }
 
-void Applier::committed(const Position& position) {
-  route_.position = position;
+void Applier::save(Position position) {
+  saved_ = std::move(position);
+  transaction_.save_state(route_.identity(), TargetState{saved_, route_.origin.encode()});
+}
+
+void Applier::committed() {
+  route_.position = saved_;
   has_news_ = false;
   if (stored_) has_met_unchanged_ ? stored_->committed() : stored_.reset();
   report_.counts += std::exchange(uncommitted_, {});
   rejects_.count_committed(std::exchange(uncommitted_rejects_, 0));
-  report_.position = text_of(target_->durable());
+  report_.position = text_of(progress().durable);
   if (const auto at = std::exchange(last_change_at_, {})) {
     report_.lag = std::max<int64_t>(0, timestamp_now() - *at);
   }

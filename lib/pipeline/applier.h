@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "pipeline/pipeline.h"
 #include "pipeline/rejects.h"
 #include "pipeline/row_mapper.h"
 #include "pipeline/stored_values.h"
@@ -18,24 +19,24 @@ using Warn = std::function<void(const std::string&)>;
 
 // A mirror cannot be kept exact from the log alone, and has to be copied again.
 struct SnapshotNeeded : std::exception {
-  explicit SnapshotNeeded(TableName table) : target(std::move(table)) {}
-  TableName target;
+  explicit SnapshotNeeded(Identity of) : target(std::move(of)) {}
+  Identity target;
 };
 
 // One table's way into its open target: the write mode, changes of schema, and the counters.
 class Applier {
  public:
-  Applier(Route& route, ChangeSink& sink, TableReport& report, Rejects& rejects, Warn warn);
+  Applier(Route& route, const Pipeline& pipeline, TableReport& report, Rejects& rejects, Warn warn);
   Applier(const Applier&) = delete;
   Applier& operator=(const Applier&) = delete;
 
   const Route& route() const { return route_; }
-  Target& target() { return *target_; }
+  WriteProgress progress() const { return target_->progress(); }
 
   // Writes and commits a snapshot, of no rows if there is no reader. Its rows take the change ids
   // from `next` on.
-  void load_snapshot(const SourceTable& table_schema, const Position& position, Reader* reader,
-                     ChangeId& next);
+  void load_snapshot(const SourceTable& table_schema, const Position& position,
+                     std::unique_ptr<Reader> reader, ChangeId& next);
 
   bool has_schema(const std::shared_ptr<const SourceTable>& table_schema) const {
     return table_schema == table_schema_;
@@ -50,34 +51,37 @@ class Applier {
   void end_acceptance() { route_.origin.accepts_change = false; }
 
   bool has_news() const { return has_news_; }  // Since the last commit.
-  bool wants_commit() const { return target_->wants_commit() || (stored_ && stored_->is_full()); }
-  TargetCommit prepare_commit(Offset reached, const std::string& token);
-  void committed(const Position& position);
+  bool wants_commit() const { return progress().wants_commit || (stored_ && stored_->is_full()); }
+  void save_position(Offset reached, const std::string& token);
+  void committed();  // With that position.
 
  private:
+  void save(Position position);
   void judge(const SourceTable& table_schema);
   void add_columns(const SourceTable& table_schema);
   void truncate(ChangeId change_id);
   void count(const Change& change, int64_t rows);
   void note_messages(const Messages& messages);
-  TargetRows map_or_reject(const TableChanges& changes);
-  TargetRows with_stored_values(const TableChanges& changes, TargetRows rows);
+  RowSet map_or_reject(const TableChanges& changes);
+  RowSet with_stored_values(const TableChanges& changes, RowSet rows);
   void reject_rows(const TableChanges& changes, const RowMapper::BadRows& bad_rows);
   void reject(const MessagePlace& place, std::string column, std::string reason,
               NamedValues values);
 
   Route& route_;
-  ChangeSink& sink_;
+  Destination& sink_;
+  Transaction& transaction_;
   TableReport& report_;
   Rejects& rejects_;
   Warn warn_;
-  std::unique_ptr<Target> target_;
+  std::unique_ptr<TableWrite> target_;
   std::shared_ptr<const SourceTable> table_schema_;
   std::unique_ptr<RowMapper> mapper_;
   std::vector<size_t> picked_;
   std::optional<StoredValues> stored_;  // It costs a copy of each row, so only where it is needed.
   bool has_met_unchanged_ = false;
 
+  Position saved_;
   bool has_news_ = false;
   std::string topic_token_;  // Empty until it moves.
   ChangeCounts uncommitted_;

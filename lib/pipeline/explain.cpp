@@ -9,12 +9,12 @@ std::string start_of(const Route& route) {
   if (route.position) return "resumes at " + text_of(route.position->change_id);
   if (!route.pipeline.snapshot) return "starts with the next change";
   if (route.source.is_topic) return "starts with the oldest message";
-  return route.layout.table.exists && !route.spec.append
+  return route.plan.table.exists && !route.spec.append
              ? "starts with a snapshot, which replaces the target's rows"
              : "starts with a snapshot";
 }
 
-std::string explain(const Route& route, const ChangeSink& sink) {
+std::string explain(const Route& route, const Destination& sink) {
   const Names& key = route.request.key;
   std::string text = "\n" + route.source.name.display() + " -> " + route.target_name() + ": " +
                      route.spec.write_mode() + (key.empty() ? "" : " by (" + join(key) + ")") +
@@ -25,10 +25,10 @@ std::string explain(const Route& route, const ChangeSink& sink) {
     const std::optional<ColumnInfo> to = column_for(route, from, sink);
     text += "  " + from.name + " " + (from.type.name.empty() ? "(metadata)" : from.type.name) +
             " -> " + (to ? to->name + " " + to->type.name : "(computed by the target)");
-    if (to && !position_of(route.layout.table.columns, to->name)) text += " (to be added)";
+    if (to && !position_of(route.plan.table.columns, to->name)) text += " (to be added)";
     text += "\n";
   }
-  return route.layout.table.exists ? text : text + sink.create_statement(route.layout) + "\n";
+  return route.plan.table.exists ? text : text + sink.render(CreateTable{route.plan}) + "\n";
 }
 
 }  // namespace
@@ -48,8 +48,8 @@ std::string target_statements(const PipelineSpec& spec, Cancellation& cancellati
   std::string text;
   for (const TableSpec& table : spec.tables) {
     const Route route = plan_new_route(spec, table, describe_source(*source, table, {}),
-                                       sink->describe(table.target).name, *sink);
-    text += sink->create_statement(route.layout) + "\n";
+                                       sink->describe(table.target, {}).name, *sink);
+    text += sink->render(CreateTable{route.plan}) + "\n";
   }
   return text;
 }

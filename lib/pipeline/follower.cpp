@@ -15,7 +15,7 @@ ChangeSource& following(ChangeSource& source, std::deque<Applier>& appliers) {
   tables.reserve(appliers.size());
   for (Applier& applier : appliers) {
     tables.push_back(
-        {applier.route().request, applier.route().position.value(), applier.target().unfinished()});
+        {applier.route().request, applier.route().position.value(), applier.progress().unfinished});
   }
   source.follow(tables);
   return source;
@@ -23,11 +23,11 @@ ChangeSource& following(ChangeSource& source, std::deque<Applier>& appliers) {
 
 }  // namespace
 
-Follower::Follower(ChangeSource& source, ChangeSink& sink, std::deque<Applier>& appliers)
-    : sink_(sink),
-      pace_(sink.pace()),
+Follower::Follower(const Pipeline& pipeline, std::deque<Applier>& appliers)
+    : transaction_(*pipeline.transaction),
+      pace_(pipeline.sink->capabilities().pace),
       appliers_(appliers),
-      changes_(following(source, appliers), durable()) {}
+      changes_(following(*pipeline.source, appliers), durable()) {}
 
 bool Follower::run(std::optional<Offset> end, const std::function<bool()>& should_stop) {
   for (;;) {
@@ -91,29 +91,27 @@ bool Follower::is_commit_due() const {
 
 void Follower::commit(bool idle_too) {
   std::vector<Applier*> appliers;
-  std::vector<TargetCommit> commits;
   for (Applier& applier : appliers_) {
     const bool moves = ChangeId{reached_, 0} > applier.route().position.value().change_id;
     if (!moves || (!idle_too && !applier.has_news())) continue;
     appliers.push_back(&applier);
-    commits.push_back(applier.prepare_commit(reached_, token_));
   }
   if (idle_too) all_committed_at_ = Clock::now();
-  if (commits.empty()) return;
+  if (appliers.empty()) return;
   reach_failure_point("before_commit");
-  sink_.commit(commits);
+  for (Applier* applier : appliers) applier->save_position(reached_, token_);
+  transaction_.commit();
   reach_failure_point("before_acknowledge");
-  for (size_t at = 0; at < appliers.size(); ++at)
-    appliers[at]->committed(commits[at].state.position);
+  std::ranges::for_each(appliers, &Applier::committed);
   changes_.acknowledge(durable());
   uncommitted_bytes_ = 0;
   committed_at_ = Clock::now();
 }
 
 Offset Follower::durable() const {
-  Offset least = appliers_.front().target().durable().transaction;
+  Offset least = appliers_.front().progress().durable.transaction;
   for (Applier& applier : appliers_)
-    least = std::min(least, applier.target().durable().transaction);
+    least = std::min(least, applier.progress().durable.transaction);
   return least;
 }
 

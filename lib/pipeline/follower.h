@@ -14,7 +14,7 @@ namespace rowlift {
 class Follower {
  public:
   // Each applier has a position.
-  Follower(ChangeSource& source, ChangeSink& sink, std::deque<Applier>& appliers);
+  Follower(const Pipeline& pipeline, std::deque<Applier>& appliers);
 
   // Returns, with all committed, at the first boundary past `end` or after `should_stop` says so.
   // The result says whether it reached `end`.
@@ -29,7 +29,7 @@ class Follower {
   void commit(bool idle_too);
   Offset durable() const;
 
-  ChangeSink& sink_;
+  Transaction& transaction_;
   const CommitPace pace_;
   std::deque<Applier>& appliers_;
   ReadAhead changes_;

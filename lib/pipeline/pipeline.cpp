@@ -7,8 +7,8 @@
 namespace rowlift {
 namespace {
 
-ConnectOptions options_for(const Endpoint& endpoint, Cancellation& cancellation) {
-  return {.endpoint = endpoint, .cancellation = &cancellation};
+ConnectOptions options_for(const Endpoint& endpoint, Role role, Cancellation& cancellation) {
+  return {.endpoint = endpoint, .cancellation = &cancellation, .role = role};
 }
 
 // A pipeline into a table that it follows would feed on its own writes.
@@ -16,13 +16,13 @@ void refuse_loops(const PipelineSpec& spec, const std::vector<Route>& routes,
                   Cancellation& cancellation) {
   if (spec.source_kind != spec.sink_type) return;
   for (const Route& route : routes) {
-    const TableName& name = route.layout.table.name;
+    const TableName& name = route.plan.table.name;
     const auto follows_it = [&](const Route& other) { return other.source.name == name; };
-    if (!route.layout.table.exists || std::ranges::none_of(routes, follows_it)) continue;
+    if (!route.plan.table.exists || std::ranges::none_of(routes, follows_it)) continue;
     const auto id_at = [&](const Endpoint& endpoint) {
       return system_for(endpoint.scheme)
-          .connect_destination(options_for(endpoint, cancellation))
-          ->describe(name)
+          .connect_destination(options_for(endpoint, Role::destination, cancellation))
+          ->describe(name, {})
           .id;
     };
     if (id_at(spec.source) != id_at(spec.sink)) continue;
@@ -35,50 +35,51 @@ void refuse_loops(const PipelineSpec& spec, const std::vector<Route>& routes,
 
 std::unique_ptr<ChangeSource> connect_source(const PipelineSpec& spec, Cancellation& cancellation) {
   return source_system(spec.source_kind)
-      .connect_change_source({options_for(spec.source, cancellation), spec.reader_name,
-                              spec.reader_id, spec.source_options});
+      .connect_change_source({options_for(spec.source, Role::source, cancellation),
+                              spec.reader_name, spec.reader_id, spec.source_options});
 }
 
-std::unique_ptr<ChangeSink> connect_sink(const PipelineSpec& spec, Cancellation& cancellation) {
-  return sink_system(spec.sink_type)
-      .connect_sink({options_for(spec.sink, cancellation), spec.sink_options});
+std::unique_ptr<Destination> connect_sink(const PipelineSpec& spec, Cancellation& cancellation) {
+  ConnectOptions options = options_for(spec.sink, Role::sink, cancellation);
+  options.own = spec.sink_options;
+  return sink_system(spec.sink_type).connect_destination(options);
 }
 
 SourceTable describe_source(ChangeSource& source, const TableSpec& table,
                             const std::optional<TargetState>& state) {
-  return source.describe_as(table.source,
-                            {table.source_options, !table.append && table.primary_key.empty(),
-                             state ? state->position.definition : ""});
+  return source.describe(table.source,
+                         {table.source_options, !table.append && table.primary_key.empty(),
+                          state ? state->position.definition : ""});
 }
 
-std::vector<TableName> resolve_targets(const PipelineSpec& spec, ChangeSink& sink) {
-  std::vector<TableName> names;
+std::vector<Identity> resolve_targets(const PipelineSpec& spec, Destination& sink) {
+  std::vector<Identity> targets;
   for (const TableSpec& table : spec.tables) {
-    const TableName name = sink.describe(table.target).name;
-    if (std::ranges::count(names, name) > 0) {
+    const TableName name = sink.describe(table.target, {}).name;
+    if (std::ranges::count(targets, name, &Identity::table) > 0) {
       throw Error(ErrorCode::same_table, "two tables have the target " + name.display(),
                   "Give each table a target of its own.");
     }
-    names.push_back(name);
+    targets.push_back({.table = name});
   }
-  return names;
+  return targets;
 }
 
 Pipeline::Pipeline(const PipelineSpec& spec, Cancellation& cancellation, Purpose purpose)
     : sink(connect_sink(spec, cancellation)), source(connect_source(spec, cancellation)) {
-  const std::vector<TableName> targets = resolve_targets(spec, *sink);
-  if (purpose != Purpose::inspect) sink->lock(targets);
+  const std::vector<Identity> targets = resolve_targets(spec, *sink);
+  if (purpose != Purpose::inspect) transaction = sink->begin(targets);
   for (size_t at = 0; at < targets.size(); ++at) {
     const TableSpec& table = spec.tables[at];
-    const std::optional<TargetState> state = sink->load_state(targets[at]);
+    const std::optional<TargetState> state = sink->load_position(targets[at].table);
     routes.push_back(plan_route(spec, table, describe_source(*source, table, state),
-                                sink->describe(targets[at]), state, *sink,
+                                sink->describe(targets[at].table, {}), state, *sink,
                                 purpose == Purpose::adopt));
   }
   refuse_loops(spec, routes, cancellation);
   if (purpose == Purpose::adopt) return;
   warn(source->check(requests()));
-  for (const Route& route : routes) warn(sink->check(route.layout));
+  for (const Route& route : routes) warn(sink->check(route.plan, false));
 }
 
 std::vector<TableRequest> Pipeline::requests() const {

@@ -10,14 +10,14 @@
 namespace rowlift {
 
 std::unique_ptr<ChangeSource> connect_source(const PipelineSpec& spec, Cancellation& cancellation);
-std::unique_ptr<ChangeSink> connect_sink(const PipelineSpec& spec, Cancellation& cancellation);
+std::unique_ptr<Destination> connect_sink(const PipelineSpec& spec, Cancellation& cancellation);
 
 // The source of one entry of `tables`. `state` is its target's.
 SourceTable describe_source(ChangeSource& source, const TableSpec& table,
                             const std::optional<TargetState>& state);
 
 // The targets' names with their schemas, in the file's order.
-std::vector<TableName> resolve_targets(const PipelineSpec& spec, ChangeSink& sink);
+std::vector<Identity> resolve_targets(const PipelineSpec& spec, Destination& sink);
 
 // A pipeline that is connected and has passed pre-flight. Nothing has been written.
 class Pipeline {
@@ -28,8 +28,9 @@ class Pipeline {
 
   std::vector<TableRequest> requests() const;
 
-  std::unique_ptr<ChangeSink> sink;
+  std::unique_ptr<Destination> sink;
   std::unique_ptr<ChangeSource> source;
+  std::unique_ptr<Transaction> transaction;  // Null for `inspect`.
   std::vector<Route> routes;
   std::vector<std::string> warnings;
 

@@ -44,7 +44,7 @@ std::vector<ColumnInfo> carried_columns(const Route& route) {
 void check_same_origin(const Route& route, const Origin& stored, bool adopt) {
   const Origin& present = route.origin;
   const std::string target = route.target_name();
-  if (!route.layout.table.exists) {
+  if (!route.plan.table.exists) {
     throw Error(ErrorCode::destination_reset,
                 target + " has been dropped since the pipeline last wrote to it", kStartOver + ".");
   }
@@ -69,48 +69,47 @@ void check_same_origin(const Route& route, const Origin& stored, bool adopt) {
   }
 }
 
-void lay_out_new(Route& route, const ChangeSink& sink) {
+void lay_out_new(Route& route, const Destination& sink) {
   const Names& key = route.request.key;
   for (const ColumnInfo& from : carried_columns(route)) {
     const bool in_key = contains(key, from.name);
     ColumnInfo column = sink.derive_column(from.name, from.type, {in_key ? key.size() : 0});
     column.nullable = !in_key;
     require_convertible(route, from, column);
-    route.layout.columns.push_back(std::move(column));
+    route.plan.columns.push_back(std::move(column));
   }
-  route.layout.table.columns = route.layout.columns;
+  route.plan.table.columns = route.plan.columns;
 }
 
-void lay_out_existing(Route& route, const ChangeSink& sink) {
-  TargetLayout& layout = route.layout;
-  if (!layout.table.unsupported.empty()) {
-    throw Error(ErrorCode::unsupported_table, route.target_name() + " " + layout.table.unsupported,
+void lay_out_existing(Route& route, const Destination& sink) {
+  WritePlan& plan = route.plan;
+  if (!plan.table.unsupported.empty()) {
+    throw Error(ErrorCode::unsupported_table, route.target_name() + " " + plan.table.unsupported,
                 "Choose another target.");
   }
   Names filled;
   for (const ColumnInfo& from : carried_columns(route)) {
-    if (const auto at = match_column(layout.table.columns, from.name)) {
-      filled.push_back(layout.table.columns[*at].name);
+    if (const auto at = match_column(plan.table.columns, from.name)) {
+      filled.push_back(plan.table.columns[*at].name);
     }
     // A target that has a position meets the source's changes of schema where the log has them.
     const bool is_metadata = !position_of(route.source.columns, from.name);
     if (route.position && !is_metadata) continue;
     const std::optional<ColumnInfo> column = column_for(route, from, sink);
-    if (column && position_of(layout.table.columns, column->name))
-      layout.columns.push_back(*column);
+    if (column && position_of(plan.table.columns, column->name)) plan.columns.push_back(*column);
   }
   for (const auto& known : route.origin.columns) {
-    const auto at = match_column(layout.table.columns, known.first);
+    const auto at = match_column(plan.table.columns, known.first);
     if (!at && !route.origin.accepts_change) {
       throw Error(ErrorCode::schema_drift,
                   route.target_name() + " has lost its column " + known.first,
                   "Add it again; or, if the source has lost it too, run `rowlift state adopt`.");
     }
-    if (!at || layout.table.columns[*at].generated) continue;
-    layout.columns.push_back(layout.table.columns[*at]);
-    filled.push_back(layout.columns.back().name);
+    if (!at || plan.table.columns[*at].generated) continue;
+    plan.columns.push_back(plan.table.columns[*at]);
+    filled.push_back(plan.columns.back().name);
   }
-  for (const ColumnInfo& column : layout.table.columns) {
+  for (const ColumnInfo& column : plan.table.columns) {
     if (column.nullable || column.has_default || column.generated) continue;
     if (contains(filled, column.name)) continue;
     throw Error(ErrorCode::missing_column,
@@ -121,9 +120,10 @@ void lay_out_existing(Route& route, const ChangeSink& sink) {
 }
 
 void place_key(Route& route) {
+  route.plan.loaded = route.plan.columns.size();
   for (const std::string& name : route.request.key) {
-    route.layout.key.push_back(require_column(route.layout.columns, name, "the key",
-                                              "the columns of " + route.target_name()));
+    route.plan.key.push_back(require_column(route.plan.columns, name, "the key",
+                                            "the columns of " + route.target_name()));
   }
 }
 
@@ -140,20 +140,24 @@ Route outline(const PipelineSpec& pipeline, const TableSpec& spec, SourceTable s
                    .definition = route.source.definition,
                    .needs_message_keys = has(Metadata::msg_key),
                    .needs_headers = has(Metadata::headers)};
-  route.layout = {std::move(target), spec.append ? WriteMode::append : WriteMode::upsert};
-  route.layout.own = spec.sink_options;
-  route.layout.ids_repeat = !route.source.is_topic;
+  const bool merges = !spec.append;
+  route.plan = {.table = std::move(target),
+                .method = merges ? Write::merge : Write::append,
+                .access = {.reads = true, .updates = merges, .deletes = merges, .stages = merges},
+                .takes_changes = true,
+                .ids_repeat = !route.source.is_topic,
+                .own = spec.sink_options};
   route.origin = {pipeline.name,
                   pipeline.source_kind + (route.source.is_topic ? " topic " : " table ") +
                       route.source.name.display(),
-                  route.layout.table.id, spec.write_mode(), route.request.key};
+                  route.plan.table.id, spec.write_mode(), route.request.key};
   return route;
 }
 
 }  // namespace
 
 Route plan_route(const PipelineSpec& pipeline, const TableSpec& spec, SourceTable source,
-                 TableInfo target, const std::optional<TargetState>& state, const ChangeSink& sink,
+                 TableInfo target, const std::optional<TargetState>& state, const Destination& sink,
                  bool adopt) {
   Route route = outline(pipeline, spec, std::move(source), std::move(target));
   if (state) {
@@ -162,8 +166,11 @@ Route plan_route(const PipelineSpec& pipeline, const TableSpec& spec, SourceTabl
     route.position = state->position;
     route.origin.columns = stored.columns;
     route.origin.accepts_change = stored.accepts_change || adopt;
+  } else {
+    const bool has_rows = pipeline.snapshot && !route.source.is_topic;
+    route.plan.snapshot = has_rows && !spec.append ? Write::replace : Write::append;
   }
-  if (route.layout.table.exists) {
+  if (route.plan.table.exists) {
     lay_out_existing(route, sink);
   } else {
     if (!route.spec.create) {
@@ -178,7 +185,7 @@ Route plan_route(const PipelineSpec& pipeline, const TableSpec& spec, SourceTabl
 }
 
 Route plan_new_route(const PipelineSpec& pipeline, const TableSpec& spec, SourceTable source,
-                     const TableName& target, const ChangeSink& sink) {
+                     const TableName& target, const Destination& sink) {
   Route route = outline(pipeline, spec, std::move(source), {.name = target});
   lay_out_new(route, sink);
   place_key(route);
@@ -204,8 +211,8 @@ std::vector<ColumnInfo> metadata_columns(const TableSpec& spec) {
 }
 
 std::optional<ColumnInfo> column_for(const Route& route, const ColumnInfo& from,
-                                     const ChangeSink& sink) {
-  const TableInfo& table = route.layout.table;
+                                     const Destination& sink) {
+  const TableInfo& table = route.plan.table;
   if (const std::optional<size_t> at = match_column(table.columns, from.name)) {
     if (table.columns[*at].generated) return {};
     require_convertible(route, from, table.columns[*at]);

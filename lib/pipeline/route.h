@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "config/pipeline_spec.h"
-#include "connector/change_sink.h"
 #include "connector/change_source.h"
+#include "connector/destination.h"
 #include "pipeline/origin.h"
 
 namespace rowlift {
@@ -17,22 +17,23 @@ struct Route {
   const TableSpec& spec;
   SourceTable source;
   TableRequest request;
-  TargetLayout layout;
+  WritePlan plan;
   std::optional<Position> position;  // Nothing before the first snapshot.
   Origin origin;
 
-  std::string target_name() const { return layout.table.name.display(); }
+  Identity identity() const { return {.table = plan.table.name}; }
+  std::string target_name() const { return plan.table.name.display(); }
 };
 
 // Lays out a target, which need not exist, and refuses what cannot work. With `adopt` it takes the
 // stored position for its own, whatever has changed around it.
 Route plan_route(const PipelineSpec& pipeline, const TableSpec& spec, SourceTable source,
-                 TableInfo target, const std::optional<TargetState>& state, const ChangeSink& sink,
+                 TableInfo target, const std::optional<TargetState>& state, const Destination& sink,
                  bool adopt);
 
 // The same, as if the target did not exist.
 Route plan_new_route(const PipelineSpec& pipeline, const TableSpec& spec, SourceTable source,
-                     const TableName& target, const ChangeSink& sink);
+                     const TableName& target, const Destination& sink);
 
 // The columns of metadata, as if the source had them.
 std::vector<ColumnInfo> metadata_columns(const TableSpec& spec);
@@ -40,7 +41,7 @@ std::vector<ColumnInfo> metadata_columns(const TableSpec& spec);
 // The column that takes `from`: the target's own, else a new one if the pipeline may add it.
 // Nothing if the target computes it.
 std::optional<ColumnInfo> column_for(const Route& route, const ColumnInfo& from,
-                                     const ChangeSink& sink);
+                                     const Destination& sink);
 
 void require_convertible(const Route& route, const ColumnInfo& from, const ColumnInfo& to);
 

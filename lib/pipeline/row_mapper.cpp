@@ -20,10 +20,6 @@ void add_digits(int64_t number, Column& column) {
   column.end_bytes();
 }
 
-void add_copy(const Column& from, size_t row, Column& column) {
-  return from.is_null(row) ? column.add_null() : column.add_bytes(from.bytes(row));
-}
-
 // Whether `to` keeps a key apart from all others: it does if the key converts back to itself.
 bool stays_distinct(const Type& from, const Type& to, Value key, Value returned) {
   if (is_fixed_width(from.kind)) return key.number == returned.number;
@@ -40,43 +36,49 @@ RowMapper::RowMapper(const Route& route, const SourceTable& table_schema)
     : route_(route),
       table_schema_(table_schema),
       source_name_(table_schema.name.display()),
-      inputs_(route.layout.columns.size()) {
-  const std::vector<ColumnInfo>& columns = route.layout.columns;
+      inputs_(route.plan.columns.size()),
+      converter_(connect_inputs(), "UTC") {}
+
+std::vector<RowConverter::Rule> RowMapper::connect_inputs() {
+  const std::vector<ColumnInfo>& columns = route_.plan.columns;
+  std::vector<RowConverter::Rule> rules;
+  for (const ColumnInfo& column : columns) rules.push_back({column, {}, !column.nullable});
   const auto input_from = [&](const ColumnInfo& from) -> ColumnInput* {
     const std::optional<size_t> at = match_column(columns, from.name);
     if (!at) return nullptr;  // The target computes it.
-    if (inputs_[*at].converter) {
+    if (rules[*at].converter) {
       throw Error(ErrorCode::schema_drift,
-                  "two columns would go into " + route.target_name() + "." + columns[*at].name,
+                  "two columns would go into " + route_.target_name() + "." + columns[*at].name,
                   "Rename one of them.");
     }
-    require_convertible(route, from, columns[*at]);
-    inputs_[*at].converter.emplace(from.type, columns[*at].type, TimeZone(),
-                                   route.pipeline.zero_dates_to_null,
-                                   route.pipeline.rounds_decimals);
+    require_convertible(route_, from, columns[*at]);
+    rules[*at].converter.emplace(from.type, columns[*at].type, TimeZone(),
+                                 route_.pipeline.zero_dates_to_null,
+                                 route_.pipeline.rounds_decimals, kPipelineRoundingKey);
     return &inputs_[*at];
   };
-  for (size_t at = 0; at < table_schema.columns.size(); ++at) {
-    if (ColumnInput* input = input_from(table_schema.columns[at])) input->source = at;
+  for (size_t at = 0; at < table_schema_.columns.size(); ++at) {
+    if (ColumnInput* input = input_from(table_schema_.columns[at])) input->source = at;
   }
-  const std::vector<ColumnInfo> metadata = metadata_columns(route.spec);
+  const std::vector<ColumnInfo> metadata = metadata_columns(route_.spec);
   for (size_t at = 0; at < metadata.size(); ++at) {
     if (ColumnInput* input = input_from(metadata[at]))
-      input->metadata = route.spec.metadata[at].from;
+      input->metadata = route_.spec.metadata[at].from;
   }
-  for (const size_t at : route.layout.key) {
+  for (const size_t at : route_.plan.key) {
     ColumnInput& input = inputs_[at];
-    input.in_key = true;
+    input.in_key = rules[at].refuses_null = true;
     if (!input.source) continue;
-    const Type& from = table_schema.columns[*input.source].type;
+    const Type& from = table_schema_.columns[*input.source].type;
     const Type& to = columns[at].type;
     if (!keeps_distinct(from, to) && !is_opaque(from.kind) && can_convert(to, from))
       input.way_back.emplace(to, from, TimeZone(), false);
   }
+  return rules;
 }
 
-TargetRows RowMapper::map(const TableChanges& changes, std::span<const size_t> picked,
-                          BadRows* bad_rows) {
+RowSet RowMapper::map(const TableChanges& changes, std::span<const size_t> picked,
+                      BadRows* bad_rows) {
   now_ = timestamp_now();
   change_ids_.clear();
   deleted_.clear();
@@ -89,19 +91,38 @@ TargetRows RowMapper::map(const TableChanges& changes, std::span<const size_t> p
 
   place_unchanged(changes, picked);
 
-  TargetRows rows{.change_ids = change_ids_, .deleted = deleted_};
-  for (size_t at = 0; at < inputs_.size(); ++at) {
-    ColumnInput& input = inputs_[at];
+  std::vector<const Column*> values;
+  for (ColumnInput& input : inputs_) {
     input.built.clear();
     if (const std::optional<Metadata> what = input.metadata) {
       for (const size_t row : picked) add_metadata(*what, changes, row, input.built);
     }
-    const Column& values = input.metadata ? input.built : gather(input, changes.rows, picked);
-    failures_.clear();
-    rows.columns.push_back(input.converter ? &input.converter->convert(values, failures_)
-                                           : &values);
-    if (input.way_back) check_key(at, values, *rows.columns.back());
-    check(at, *rows.columns.back(), changes, picked, bad_rows);
+    values.push_back(input.metadata ? &input.built : &gather(input, changes.rows, picked));
+  }
+  RowSet rows{.columns = values, .change_ids = change_ids_, .deleted = deleted_};
+  std::vector<RowFault> faults = converter_.convert(rows.columns);
+  std::erase_if(faults, [&](const RowFault& fault) {
+    return std::ranges::binary_search(unchanged_, CellPlace{fault.row, fault.column});
+  });
+  for (RowFault& fault : faults) {
+    if (inputs_[fault.column].in_key && values[fault.column]->is_null(fault.row))
+      fault.reason = "the key is NULL";
+  }
+  for (const size_t at : route_.plan.key) {
+    if (inputs_[at].way_back) check_key(at, *values[at], *rows.columns[at], faults);
+  }
+  for (const auto& [row, at] : unchanged_) {
+    const Type& type = route_.plan.columns[at].type;
+    if (can_read_back(type.kind)) continue;
+    faults.push_back({row, at,
+                      "the message leaves the value out, and a column of the type " + type.name +
+                          " cannot keep its stored one"});
+  }
+  for (const RowFault& fault : faults) {
+    if (deleted_[fault.row] != 0 && !inputs_[fault.column].in_key) continue;
+    const BadRow bad_row{route_.plan.columns[fault.column].name, fault.reason};
+    if (bad_rows == nullptr) refuse(changes, picked[fault.row], bad_row);
+    bad_rows->emplace(picked[fault.row], bad_row);
   }
   return rows;
 }
@@ -118,10 +139,11 @@ void RowMapper::place_unchanged(const TableChanges& changes, std::span<const siz
   std::ranges::sort(unchanged_);
 }
 
-void RowMapper::check_key(size_t at, const Column& values, const Column& converted) {
+void RowMapper::check_key(size_t at, const Column& values, const Column& converted,
+                          std::vector<RowFault>& faults) {
   ColumnInput& input = inputs_[at];
   const Type& from = table_schema_.columns[*input.source].type;
-  const Type& to = route_.layout.columns[at].type;
+  const Type& to = route_.plan.columns[at].type;
   const bool fixed_width = is_fixed_width(from.kind);
   std::vector<Converter::Failure> ignored;
   const Column& returned = input.way_back->convert(converted, ignored);
@@ -130,9 +152,9 @@ void RowMapper::check_key(size_t at, const Column& values, const Column& convert
     const Value key = values.value(row, fixed_width);
     if (!returned.is_null(row) && stays_distinct(from, to, key, returned.value(row, fixed_width)))
       continue;
-    failures_.push_back({row, "the key '" + excerpt(text_of(from.kind, key)) +
-                                  "' is not kept exactly by " + to.name +
-                                  ", so it could overwrite another key's row"});
+    faults.push_back({row, at,
+                      "the key '" + excerpt(text_of(from.kind, key)) + "' is not kept exactly by " +
+                          to.name + ", so it could overwrite another key's row"});
   }
 }
 
@@ -145,15 +167,7 @@ const Column& RowMapper::gather(ColumnInput& input, const Batch& batch,
   const Column& all = batch.columns[*input.source];
   if (picked.size() == batch.rows) return all;
   const bool fixed_width = is_fixed_width(table_schema_.columns[*input.source].type.kind);
-  for (const size_t row : picked) {
-    if (all.is_null(row)) {
-      input.built.add_null();
-    } else if (fixed_width) {
-      input.built.add_number(all.number(row));
-    } else {
-      input.built.add_bytes(all.bytes(row));
-    }
-  }
+  for (const size_t row : picked) input.built.add_row(all, row, fixed_width);
   return input.built;
 }
 
@@ -179,35 +193,8 @@ void RowMapper::add_metadata(Metadata what, const TableChanges& changes, size_t 
       const std::optional<int64_t>& timestamp = messages.places[row].timestamp;
       return timestamp ? column.add_number(*timestamp) : column.add_null();
     }
-    case Metadata::msg_key: return add_copy(messages.keys, row, column);
-    case Metadata::headers: return add_copy(messages.headers, row, column);
-  }
-}
-
-void RowMapper::check(size_t at, const Column& column, const TableChanges& changes,
-                      std::span<const size_t> picked, BadRows* bad_rows) const {
-  const ColumnInfo& target = route_.layout.columns[at];
-  const bool in_key = inputs_[at].in_key;
-  const auto refuse_if_it_counts = [&](size_t row, const std::string& reason) {
-    if (deleted_[row] != 0 && !in_key) return;
-    const BadRow bad_row{target.name, reason};
-    if (bad_rows == nullptr) refuse(changes, picked[row], bad_row);
-    bad_rows->emplace(picked[row], bad_row);
-  };
-  for (const Converter::Failure& failure : failures_) {
-    refuse_if_it_counts(failure.row, failure.reason);
-  }
-  for (const CellPlace& cell : unchanged_) {
-    if (cell.column != at || can_read_back(target.type.kind)) continue;
-    refuse_if_it_counts(cell.row, "Debezium left the value out, and a column of the type " +
-                                      target.type.name + " cannot keep its stored one");
-  }
-  if (!column.has_nulls() || (target.nullable && !in_key)) return;
-  for (size_t row = 0; row < column.size(); ++row) {
-    if (!column.is_null(row) || std::ranges::binary_search(unchanged_, CellPlace{row, at}))
-      continue;
-    refuse_if_it_counts(
-        row, in_key ? "the key is NULL" : "the value is NULL, and the column is NOT NULL");
+    case Metadata::msg_key: return column.add_row(messages.keys, row, false);
+    case Metadata::headers: return column.add_row(messages.headers, row, false);
   }
 }
 
@@ -236,14 +223,8 @@ void RowMapper::refuse(const TableChanges& changes, size_t row, const BadRow& ba
 }
 
 std::vector<std::string> RowMapper::warnings() const {
-  std::vector<std::string> warnings;
-  for (size_t at = 0; at < inputs_.size(); ++at) {
-    const std::optional<Converter>& converter = inputs_[at].converter;
-    if (!converter || !converter->rounded()) continue;
-    const ColumnInfo& column = route_.layout.columns[at];
-    warnings.push_back(route_.target_name() + ", column " + column.name +
-                       ": values were rounded to what " + column.type.name + " keeps");
-  }
+  Names warnings = converter_.warnings();
+  for (std::string& warning : warnings) warning.insert(0, route_.target_name() + ", ");
   return warnings;
 }
 

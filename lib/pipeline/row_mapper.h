@@ -6,13 +6,13 @@
 #include <string>
 #include <vector>
 
-#include "core/converter.h"
 #include "pipeline/route.h"
+#include "transfer/row_converter.h"
 
 namespace rowlift {
 
 // Makes a target's rows of a source's: picks, converts and checks them, and adds the metadata. It
-// serves one schema of the source and one layout of the target.
+// serves one schema of the source and one plan of the target.
 class RowMapper {
  public:
   struct BadRow {
@@ -26,8 +26,8 @@ class RowMapper {
 
   // Of the rows at `picked`, which rise. The result lasts until the next call. Throws bad_row;
   // or, given `bad_rows`, lists there the rows that do not fit, and then returns nothing of use.
-  TargetRows map(const TableChanges& changes, std::span<const size_t> picked,
-                 BadRows* bad_rows = nullptr);
+  RowSet map(const TableChanges& changes, std::span<const size_t> picked,
+             BadRows* bad_rows = nullptr);
 
   // The cells of the last result that stand for values which an update left alone, in order.
   const std::vector<CellPlace>& unchanged() const { return unchanged_; }
@@ -40,7 +40,6 @@ class RowMapper {
   struct ColumnInput {
     std::optional<size_t> source;
     std::optional<Metadata> metadata;
-    std::optional<Converter> converter;
     bool in_key = false;
     std::optional<Converter> way_back;  // Of a key whose conversion could merge two values.
     Column built;
@@ -49,18 +48,18 @@ class RowMapper {
   const Column& gather(ColumnInput& input, const Batch& batch,
                        std::span<const size_t> picked) const;
   void add_metadata(Metadata what, const TableChanges& changes, size_t row, Column& column) const;
-  void check(size_t at, const Column& column, const TableChanges& changes,
-             std::span<const size_t> picked, BadRows* bad_rows) const;
   void place_unchanged(const TableChanges& changes, std::span<const size_t> picked);
-  void check_key(size_t at, const Column& values, const Column& converted);
+  void check_key(size_t at, const Column& values, const Column& converted,
+                 std::vector<RowFault>& faults);
+  std::vector<RowConverter::Rule> connect_inputs();
 
   const Route& route_;
   const SourceTable table_schema_;
   const std::string source_name_;
   std::vector<ColumnInput> inputs_;
+  RowConverter converter_;
   std::vector<ChangeId> change_ids_;
   std::vector<uint8_t> deleted_;
-  std::vector<Converter::Failure> failures_;
   std::vector<CellPlace> unchanged_;
   int64_t now_ = 0;
 };

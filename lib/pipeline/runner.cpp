@@ -6,7 +6,6 @@
 #include "core/failure_point.h"
 #include "pipeline/follower.h"
 #include "pipeline/pipeline.h"
-#include "pipeline/terms.h"
 #include "report/log.h"
 
 namespace rowlift {
@@ -50,8 +49,8 @@ class Runner {
         if (signals_.signal() != 0 && is_retryable(error.code())) break;
         if (positions() != before) failures = 0;
         const bool gives_up = options_.until_caught_up && failures >= kMostRetries;
-        if (!started_ || !may_pass(error) || gives_up) throw in_pipeline_terms(error);
-        pause(in_pipeline_terms(error), failures++);
+        if (!started_ || !may_pass(error) || gives_up) throw;
+        pause(error, failures++);
       }
     }
     warn("stopped by a signal; what was not committed comes again in the next run");
@@ -85,30 +84,31 @@ class Runner {
     following_ = false;
     if (stale_) {
       const auto sink = connect_sink(spec_, cancellation_);
-      sink->lock({*stale_});
-      sink->forget_state(*stale_);
+      const auto transaction = sink->begin({*stale_});
+      transaction->save_state(*stale_, {});
+      transaction->commit();
       stale_.reset();
     }
     Pipeline pipeline(spec_, cancellation_, Pipeline::Purpose::run);
     for (const std::string& warning : pipeline.warnings) warn(warning);
     for (const Route& route : pipeline.routes) refuse_second_snapshot(route, *pipeline.sink);
-    if (options_.until_caught_up && (!end_ || end_ == kUnnumberedHead))
-      end_ = pipeline.source->head();
+    const bool finds_end = options_.until_caught_up && (!end_ || end_ == kUnnumberedHead);
     const auto has_position = [](const Route& route) { return route.position.has_value(); };
-    pipeline.source->attach(pipeline.requests(),
-                            std::ranges::any_of(pipeline.routes, has_position));
+    const Offset head = pipeline.source->attach(
+        pipeline.requests(), std::ranges::any_of(pipeline.routes, has_position), finds_end);
+    if (finds_end) end_ = head;
     reach_failure_point("attached");
 
     std::deque<Applier> appliers;
     for (Route& route : pipeline.routes) {
-      if (!route.layout.table.exists) create_target(route, *pipeline.sink);
-      appliers.emplace_back(route, *pipeline.sink, tables_[appliers.size()], rejects_,
+      if (!route.plan.table.exists) create_target(route, *pipeline.sink);
+      appliers.emplace_back(route, pipeline, tables_[appliers.size()], rejects_,
                             [this](const std::string& warning) { warn(warning); });
     }
     started_ = true;
     take_snapshots(*pipeline.source, appliers);
 
-    Follower follower(*pipeline.source, *pipeline.sink, appliers);
+    Follower follower(pipeline, appliers);
     following_ = true;
     log::info(spec_.name + ": following " + spec_.source_kind);
     const auto should_stop = [&] {
@@ -120,9 +120,9 @@ class Runner {
     }
   }
 
-  void refuse_second_snapshot(const Route& route, ChangeSink& sink) const {
+  void refuse_second_snapshot(const Route& route, Destination& sink) const {
     if (options_.force || !spec_.snapshot || route.position || !route.spec.append ||
-        !route.layout.table.exists || sink.is_empty(route.layout.table.name)) {
+        !route.plan.table.exists || sink.is_empty({route.plan.table.name})) {
       return;
     }
     throw Error(ErrorCode::destination_reset,
@@ -131,11 +131,11 @@ class Runner {
                 "Empty it, set source.snapshotMode: none, or run with --force.");
   }
 
-  void create_target(Route& route, ChangeSink& sink) const {
-    sink.create(route.layout);
+  void create_target(Route& route, Destination& sink) const {
+    sink.apply(CreateTable{route.plan});
     reach_failure_point("target_created");
-    route.layout.table = sink.describe(route.layout.table.name);
-    route.origin.target_id = route.layout.table.id;
+    route.plan.table = sink.describe(route.plan.table.name, {});
+    route.origin.target_id = route.plan.table.id;
     log::info(spec_.name + ": created " + route.target_name());
   }
 
@@ -152,13 +152,13 @@ class Runner {
     const std::unique_ptr<Snapshot> snapshot = source.snapshot(requests);
     ChangeId next;
     for (size_t at = 0; at < waiting.size(); ++at) {
-      const Position position = snapshot->position(at);
+      const Position& position = snapshot->positions[at];
       next.transaction = position.change_id.transaction - 1;
       if (spec_.snapshot && !waiting[at]->route().source.is_topic) {
         log::info(spec_.name + ": copying " + requests[at].name.display());
       }
-      const std::unique_ptr<Reader> reader = spec_.snapshot ? snapshot->read(at) : nullptr;
-      waiting[at]->load_snapshot(snapshot->table(at), position, reader.get(), next);
+      waiting[at]->load_snapshot(snapshot->tables[at], position,
+                                 spec_.snapshot ? snapshot->read(at) : nullptr, next);
     }
   }
 
@@ -174,7 +174,7 @@ class Runner {
 
   bool started_ = false;
   std::optional<Offset> end_;
-  std::optional<TableName> stale_;  // A target whose position is to be forgotten.
+  std::optional<Identity> stale_;  // A target whose position is to be forgotten.
 };
 
 }  // namespace

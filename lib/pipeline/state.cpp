@@ -5,14 +5,14 @@
 namespace rowlift {
 namespace {
 
-std::string positions_in(const PipelineSpec& spec, ChangeSink& sink) {
+std::string positions_in(const PipelineSpec& spec, Destination& sink) {
   Json tables = Json::array();
-  const std::vector<TableName> targets = resolve_targets(spec, sink);
+  const std::vector<Identity> targets = resolve_targets(spec, sink);
   for (size_t at = 0; at < targets.size(); ++at) {
-    const std::optional<TargetState> state = sink.load_state(targets[at]);
+    const std::optional<TargetState> state = sink.load_position(targets[at].table);
     tables.push_back(
         {{"source", spec.tables[at].source.display()},
-         {"target", targets[at].display()},
+         {"target", targets[at].table.display()},
          {"position", state ? Json(text_of(state->position.change_id)) : Json(nullptr)}});
   }
   return json_line({{"pipeline", spec.name}, {"tables", tables}});
@@ -27,23 +27,25 @@ std::string show_positions(const PipelineSpec& spec, Cancellation& cancellation)
 std::string reset_positions(const PipelineSpec& spec, Cancellation& cancellation) {
   const auto sink = connect_sink(spec, cancellation);
   const auto source = connect_source(spec, cancellation);
-  const std::vector<TableName> targets = resolve_targets(spec, *sink);
-  sink->lock(targets);
+  const std::vector<Identity> targets = resolve_targets(spec, *sink);
+  const auto transaction = sink->begin(targets);
   source->detach();
-  for (const TableName& target : targets) sink->forget_state(target);
+  for (const Identity& target : targets) transaction->save_state(target, {});
+  transaction->commit();
   return positions_in(spec, *sink);
 }
 
 std::string adopt_positions(const PipelineSpec& spec, Cancellation& cancellation) {
   const Pipeline pipeline(spec, cancellation, Pipeline::Purpose::adopt);
-  std::vector<std::unique_ptr<Target>> targets;
-  std::vector<TargetCommit> commits;
+  Transaction& transaction = *pipeline.transaction;
+  std::vector<std::pair<const Route*, std::unique_ptr<TableWrite>>> writes;
   for (const Route& route : pipeline.routes) {
-    if (!route.position) continue;
-    targets.push_back(pipeline.sink->open(route.layout));
-    commits.push_back({targets.back().get(), {*route.position, route.origin.encode()}});
+    if (route.position) writes.emplace_back(&route, transaction.open(route.plan, {}));
   }
-  if (!commits.empty()) pipeline.sink->commit(commits);
+  for (const auto& [route, write] : writes)
+    transaction.save_state(route->identity(),
+                           TargetState{*route->position, route->origin.encode()});
+  transaction.commit();
   return positions_in(spec, *pipeline.sink);
 }
 

@@ -12,18 +12,18 @@ constexpr size_t kBytesPerRememberedValue = 64;  // Beyond its own.
 
 std::vector<size_t> StoredValues::long_columns() const {
   std::vector<size_t> columns;
-  for (size_t at = 0; at < layout_.columns.size(); ++at) {
-    if (can_read_back(layout_.columns[at].type.kind) && std::ranges::count(layout_.key, at) == 0)
+  for (size_t at = 0; at < plan_.columns.size(); ++at) {
+    if (can_read_back(plan_.columns[at].type.kind) && std::ranges::count(plan_.key, at) == 0)
       columns.push_back(at);
   }
   return columns;
 }
 
-std::string StoredValues::key_of(const TargetRows& rows, size_t row) const {
+std::string StoredValues::key_of(const RowSet& rows, size_t row) const {
   std::string key;
-  for (const size_t at : layout_.key) {
+  for (const size_t at : plan_.key) {
     const Column& column = *rows.columns[at];
-    const bool fixed_width = is_fixed_width(layout_.columns[at].type.kind);
+    const bool fixed_width = is_fixed_width(plan_.columns[at].type.kind);
     key += std::to_string(fixed_width ? column.number(row) : std::ssize(column.bytes(row))) + ":";
     if (!fixed_width) key += column.bytes(row);
   }
@@ -39,20 +39,17 @@ void StoredValues::remember(std::string key, std::optional<TextRow> values) {
   known_[std::move(key)] = std::move(values);
 }
 
-void StoredValues::read_back(const TargetRows& rows, std::span<const CellPlace> unchanged) {
-  RowLookup lookup{std::vector<Column>(layout_.key.size()), long_columns()};
+void StoredValues::read_back(const RowSet& rows, std::span<const CellPlace> unchanged) {
+  RowLookup lookup{std::vector<Column>(plan_.key.size()), long_columns()};
   Names keys;
   for (const CellPlace& cell : unchanged) {
     std::string key = key_of(rows, cell.row);
     if (!known_.try_emplace(key).second || was_truncated_) continue;
     keys.push_back(std::move(key));
-    for (size_t part = 0; part < layout_.key.size(); ++part) {
-      const Column& column = *rows.columns[layout_.key[part]];
-      if (is_fixed_width(layout_.columns[layout_.key[part]].type.kind)) {
-        lookup.keys[part].add_number(column.number(cell.row));
-      } else {
-        lookup.keys[part].add_bytes(column.bytes(cell.row));
-      }
+    for (size_t part = 0; part < plan_.key.size(); ++part) {
+      const size_t at = plan_.key[part];
+      lookup.keys[part].add_row(*rows.columns[at], cell.row,
+                                is_fixed_width(plan_.columns[at].type.kind));
     }
   }
   if (keys.empty()) return;
@@ -60,7 +57,7 @@ void StoredValues::read_back(const TargetRows& rows, std::span<const CellPlace> 
   for (size_t at = 0; at < keys.size(); ++at) remember(std::move(keys[at]), std::move(found[at]));
 }
 
-std::vector<CellPlace> StoredValues::look_up(const TargetRows& rows,
+std::vector<CellPlace> StoredValues::look_up(const RowSet& rows,
                                              std::span<const CellPlace> unchanged) {
   read_back(rows, unchanged);
   std::vector<CellPlace> rowless;
@@ -77,7 +74,7 @@ std::vector<CellPlace> StoredValues::look_up(const TargetRows& rows,
   return rowless;
 }
 
-TargetRows StoredValues::complete(TargetRows rows, std::span<const CellPlace> unchanged) {
+RowSet StoredValues::complete(RowSet rows, std::span<const CellPlace> unchanged) {
   const std::vector<size_t> columns = long_columns();
   completed_ = std::vector<Column>(unchanged.empty() ? 0 : columns.size());
   for (size_t row = 0; row < rows.size(); ++row) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "core/error.h"
 #include "core/text.h"
 #include "task/task.h"
 
@@ -22,7 +23,7 @@ class ProposedSchema {
                                         : tasks_.emplace_back(*spec, tasks_.front());
       task.refuse_secret_names();
       // Made by hand, it is the operator's.
-      tables_.emplace_back(propose_table(task.plan_input())).made_by_transform = false;
+      tables_.emplace_back(propose_table(task.plan_input())).comment.clear();
     }
   }
 
@@ -35,7 +36,7 @@ class ProposedSchema {
       places.push_back(at);
     }
     if (sources.empty()) return;
-    for (const TableLink& link : tasks_.front().source->find_links(sources))
+    for (const TableLink& link : tasks_.front().source->relate(sources).links)
       copy_foreign_key(places[link.child], places[link.parent], link);
     // MySQL wants both ends of a key to have one type, and a parent may be a child in turn.
     for (size_t round = 0; round < keys_.size() && match_types(); ++round) {
@@ -47,16 +48,15 @@ class ProposedSchema {
     for (size_t at = 0; at < tasks_.size(); ++at) {
       const Task& task = tasks_[at];
       if (with_schemas && !task.spec.destination.table.schema.empty())
-        add_once(statements, destination.schema_statement(task.table.name.schema));
+        add_once(statements, destination.render(CreateSchema{task.table.name.schema}));
       if (std::ranges::find(created, task.table.name) == created.end()) {
         created.push_back(task.table.name);
-        statements.push_back(destination.create_statement(tables_[at]));
+        statements.push_back(destination.render(CreateTable{{tables_[at]}}));
       }
       if (task.needs_state_table())
-        add_once(statements, destination.state_table_statement(task.identity("").state_table));
+        add_once(statements, destination.render(CreateStateTable{task.identity("").state_table}));
     }
-    for (const ForeignKey& key : keys_)
-      add_once(statements, destination.foreign_key_statement(key));
+    for (const ForeignKey& key : keys_) add_once(statements, destination.render(key));
   }
 
  private:

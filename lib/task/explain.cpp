@@ -17,15 +17,15 @@ std::string heading(const std::string& title) {
 std::string column_table(const Task& task, const Plan& plan) {
   Names sources;
   size_t width = 0;
-  for (size_t at = 0; at < plan.layout.loaded; ++at) {
+  for (size_t at = 0; at < plan.write.loaded; ++at) {
     const ColumnInfo& from = task.source_info.columns[plan.request.columns[at]];
     width = std::max(width, sources.emplace_back(from.name + " " + from.type.name).size());
   }
   std::string text;
   for (size_t at = 0; at < sources.size(); ++at) {
     sources[at].resize(width, ' ');
-    text += "  " + sources[at] + "  ->  " + plan.layout.columns[at].name + " " +
-            plan.layout.columns[at].type.name + "\n";
+    text += "  " + sources[at] + "  ->  " + plan.write.columns[at].name + " " +
+            plan.write.columns[at].type.name + "\n";
   }
   return text;
 }
@@ -60,36 +60,37 @@ std::string shown_read(const TaskSpec& spec, std::string statement) {
 
 Names steps_of(const TaskSpec& spec, const Plan& plan) {
   Names steps;
-  const std::string key = "(" + join(plan.layout.names_at(plan.layout.key)) + ")";
+  const std::string key = "(" + join(plan.write.names_at(plan.write.key)) + ")";
   for (const std::string& statement : spec.destination.pre_sql)
     steps.push_back("pre_sql: " + spec.as_written(statement));
   if (spec.watermark.column && spec.watermark.on_late_row != OnLateRow::ignore &&
       !spec.scope.is_backfill())
     steps.emplace_back("read again any range below the watermark whose digest has changed");
-  if (plan.stages)
+  if (plan.write.stages)
     steps.emplace_back(plan.in_database ? "run the query into a temporary table"
                                         : "load a temporary table");
   if (plan.key_scan) steps.emplace_back("load every key of the source into a temporary table");
-  if (!plan.layout.slice.empty())
+  if (!plan.write.slice.empty())
     steps.push_back("reject rows outside, and from here on keep to, " +
-                    spec.as_written(plan.layout.slice));
-  if (plan.layout.key_may_repeat) steps.push_back("remove repeats of " + key);
-  if (plan.creates) {
+                    spec.as_written(plan.write.slice));
+  if (plan.write.key_may_repeat) steps.push_back("remove repeats of " + key);
+  if (plan.write.creates) {
     steps.emplace_back("create the table");
   } else if (plan.mode.replaces()) {
-    steps.emplace_back(plan.reconciles  ? "reconcile: delete rows that the source no longer returns"
-                       : plan.truncates ? "TRUNCATE"
-                                        : "DELETE every row");
+    steps.emplace_back(plan.write.reconciles
+                           ? "reconcile: delete rows that the source no longer returns"
+                       : plan.write.truncates ? "TRUNCATE"
+                                              : "DELETE every row");
   }
-  if (spec.delete_missing && removes_missing(spec, plan)) {
+  if (spec.delete_missing && plan.removes_missing) {
     steps.push_back("delete rows that the source no longer has, if they are at most " +
                     std::to_string(spec.limits.max_deleted_percent.value_or(100)) + "%");
   }
   if (spec.history.expire_missing)
     steps.emplace_back("expire rows that the source no longer returns");
-  if (plan.layout.history) {
-    if (const auto& columns = plan.layout.history->overwritten; !columns.empty())
-      steps.push_back("update (" + join(plan.layout.names_at(columns)) + ") in current rows");
+  if (plan.write.history) {
+    if (const auto& columns = plan.write.history->overwritten; !columns.empty())
+      steps.push_back("update (" + join(plan.write.names_at(columns)) + ") in current rows");
     steps.push_back("expire the current row of each " + key +
                     " that changed, and insert new versions");
   } else {
@@ -114,7 +115,7 @@ std::string explain_plan(Task& task) {
   const TaskSpec& spec = task.spec;
   const Plan plan = task.preflight();
   Destination& destination = *task.destination;
-  if (plan.layout.history && !plan.creates) destination.check_history(plan.layout);
+  if (plan.write.history) destination.check(plan.write, true);
 
   std::string text =
       heading("Task") + spec.name + " (" + std::string(name_of(spec.task_type)) + ", " +
@@ -122,13 +123,10 @@ std::string explain_plan(Task& task) {
       (spec.source.selection.table ? spec.source.selection.table->display() : "a query") + " at " +
       task.source_info.server + "\n" + heading("Destination") + task.table.name.display() + "\n";
   ReadRequest request = plan.request;
-  const TaskPosition::IsEmpty is_empty = [&](const TablePart& part) {
-    return destination.is_empty(part);
-  };
   std::optional<TaskPosition> position;
   Names warnings = plan.warnings;
   if (spec.watermark.column) {
-    position.emplace(task, plan, destination.peek_state(task.identity("")), is_empty);
+    position.emplace(task, plan, destination.load_state(task.identity("")));
     request.filter = position->filter();
     text += heading("Watermark") + position->before().value_or("none") +
             (position->reads_all() ? ", so every row is read" : "") + "\n";
@@ -143,13 +141,15 @@ std::string explain_plan(Task& task) {
   }
   // The run may find a checkpoint, or make room with pre_sql.
   if (!spec.limits.commit_every_rows && spec.destination.pre_sql.empty())
-    refuse_doubling(task, position, is_empty);
+    refuse_doubling(task, position);
   for (const std::string& warning : warnings) text += heading("Warning") + warning + "\n";
   text += "\nColumns:\n" + column_table(task, plan) + "\nRead:\n" +
           shown_read(spec, task.source->statement(request)) + "\n";
-  if (plan.creates) text += "\nCreate:\n" + destination.create_statement(plan.layout.table) + "\n";
+  if (plan.write.creates)
+    text += "\nCreate:\n" + destination.render(CreateTable{plan.write}) + "\n";
   if (!plan.added_columns.empty())
-    text += "\nFirst:\n" + destination.add_statement(task.table.name, plan.added_columns) + "\n";
+    text +=
+        "\nFirst:\n" + destination.render(AddColumns{task.table.name, plan.added_columns}) + "\n";
   return text + "\nWrite, " + transactions_of(task, plan) + ":\n  " +
          join(steps_of(spec, plan), "\n  ") + "\n";
 }

@@ -7,6 +7,7 @@
 #include "core/text.h"
 #include "task/load.h"
 #include "task/plan/planning.h"
+#include "task/read/extraction.h"
 
 namespace rowlift {
 namespace {
@@ -37,27 +38,26 @@ bool reads_clock(const std::string& query) {
 // Whether a key that the source does not return today is gone, and not merely outside a window.
 bool returns_every_key(const TaskSpec& spec, const Plan& plan) {
   const std::string& query = spec.source.selection.query;
-  if (spec.source.selection.table || removes_missing(spec, plan)) return true;
+  if (spec.source.selection.table || plan.removes_missing) return true;
   return spec.as_written(query) == query && !reads_clock(query);
 }
 
-Plan plan_lookup(const Task& task, const Plan& plan, const Names& stored) {
-  const Layout& layout = plan.layout;
+Plan plan_lookup(const Task& task, const Plan& plan, const TextRow& stored) {
+  const WritePlan& write = plan.write;
   Plan scan = plan_key_scan(plan);
-  for (const auto& columns : layout.lossy_key) {
-    scan.layout.columns.push_back(layout.columns[columns.second]);
+  for (const auto& columns : write.lossy_key) {
+    scan.write.columns.push_back(write.columns[columns.second]);
     scan.request.columns.push_back(plan.request.columns[columns.second]);
     scan.refuses_null.push_back(false);
   }
   // A task that removes missing rows keeps only those that its `where` returns.
-  scan.request.filter.ignores_where = !removes_missing(task.spec, plan);
+  scan.request.filter.ignores_where = !plan.removes_missing;
   if (stored.empty()) return scan;
-  const size_t column = plan.request.columns[layout.loose_key.front()];
+  const size_t column = plan.request.columns[write.loose_key.front()];
   const Type& from = task.source_info.columns[column].type;
-  if (from.kind != Kind::text ||
-      !keeps_distinct(from, layout.columns[layout.loose_key.front()].type))
+  if (from.kind != Kind::text || !keeps_distinct(from, write.columns[write.loose_key.front()].type))
     return scan;
-  for (const std::string& value : stored)
+  for (const std::optional<std::string>& value : stored)
     scan.request.filter.spans.push_back({column, value, true, value, true});
   scan.request.parallel = 1;
   return scan;
@@ -66,20 +66,18 @@ Plan plan_lookup(const Task& task, const Plan& plan, const Names& stored) {
 }  // namespace
 
 void Load::check_lookalike_keys() {
-  const Layout& layout = plan.layout;
-  if (rows() == 0 || plan.creates || (layout.loose_key.empty() && layout.lossy_key.empty())) return;
-  stage_->seal(last_ordinal_);
-  const Stage::Lookalikes found = stage_->find_lookalikes();
-  if (!found.any) return;
+  const WritePlan& write = plan_.write;
+  if (rows() == 0 || write.creates || (write.loose_key.empty() && write.lossy_key.empty())) return;
+  const Differences found = write_->compare(LookalikeKeys{});
+  if (found.rows == 0) return;
   // The keys must come from the snapshot that the rows came from.
-  if (plan.in_database) throw NeedsClientConversion();
+  if (plan_.in_database) throw NeedsClientConversion();
 
-  Plan scan = plan_lookup(task_, plan, found.stored);
+  Plan scan = plan_lookup(task_, plan_, found.values);
   if (chunk_.filter.placed) scan.request.filter.placed = Bound{chunk_.filter.placed->column};
-  const KeyScan keys(task_, scan, scan.request.filter, transaction);
-  report.bytes_read += keys.bytes_read();
-  stage_->reject_lookalikes(keys.stage(), returns_every_key(spec, plan));
-  keys.stage().drop();
+  const auto keys = scan_keys(task_, scan, scan.request.filter, transaction_, report_.bytes_read);
+  write_->sift(LookalikeRows{keys.get(), returns_every_key(spec_, plan_)});
+  keys->finish({});
 }
 
 }  // namespace rowlift

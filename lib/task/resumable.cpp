@@ -22,12 +22,12 @@ class ResumableRun {
   void run() {
     begin();
     report_.locked_at = timestamp_now();
-    std::optional<TaskPosition> position = find_position(task_, plan_, *transaction_, report_);
+    if (plan_.write.history) plan_.write.history->now = report_.locked_at;
+    std::optional<TaskPosition> position = find_position(task_, plan_, report_);
     position_ = position ? &*position : nullptr;
     find_checkpoint();
     if (!report_.resumed) start(position);
     if (position) stage_if_rows_may_meet(*position, plan_);
-    adopt_history(plan_, *transaction_, report_);
 
     Filter filter = position ? position->filter() : plan_.request.filter;
     if (moves_watermark()) filter.end = Bound{position_->column().position(), checkpoint_.ceiling};
@@ -44,14 +44,14 @@ class ResumableRun {
  private:
   bool moves_watermark() const { return position_ != nullptr && !spec_.scope.is_backfill(); }
 
-  TaskIdentity state_identity() const {
-    const TaskIdentity identity = task_.identity(report_.commit_id());
+  Identity state_identity() const {
+    const Identity identity = task_.identity(report_.commit_id());
     return spec_.scope.is_backfill() ? with_suffix(identity, "backfill") : identity;
   }
 
   void begin() {
     transaction_.reset();
-    transaction_ = task_.destination->begin(task_.identity(report_.run_id));
+    transaction_ = task_.destination->begin({task_.identity(report_.run_id)});
     take_turn(task_, plan_, *transaction_, report_);
   }
 
@@ -66,10 +66,10 @@ class ResumableRun {
     std::optional<Checkpoint> found;
     if (moves_watermark()) {
       found = position_->checkpoint();
-    } else if ((stored_ = StoredState::decode(transaction_->load_state(state_identity())))) {
+    } else if ((stored_ = StoredState::decode(task_.destination->load_state(state_identity())))) {
       const std::optional<Checkpoint>& last = stored_->checkpoint;
       if (last && !spec_.scope.full_reload && !change_of_source(task_, *stored_) &&
-          !transaction_->is_empty(task_.slice()) &&
+          !task_.destination->is_empty(task_.slice()) &&
           !compare_columns(task_, plan_, last->columns, checkpoint_.columns).needs_refill())
         found = last;
     }
@@ -91,8 +91,7 @@ class ResumableRun {
     if (position) position->survey(*transaction_);
     run_pre_sql(spec_, *transaction_);
     task_.accept_table(plan_);
-    refuse_doubling(task_, position,
-                    [&](const TablePart& part) { return transaction_->is_empty(part); });
+    refuse_doubling(task_, position);
     if (position) position->note_overlap(*transaction_, report_);
     if (moves_watermark()) checkpoint_.ceiling = position_->set_ceiling();
   }
@@ -100,9 +99,10 @@ class ResumableRun {
   void load_by_index(Filter filter) {
     for (;;) {
       filter.keys = KeyRange{plan_.order, checkpoint_.after};
-      const auto end = task_.source->key_at(filter, spec_.limits.commit_every_rows.value());
-      if (!end || *end == checkpoint_.after) return load_chunk(filter);
-      checkpoint_.after = filter.keys->through = *end;
+      const std::vector<TextRow> end = task_.source->aggregate(
+          ValuePage{false, spec_.limits.commit_every_rows.value() - 1, 1, plan_.order}, filter);
+      if (end.empty() || end.front() == checkpoint_.after) return load_chunk(filter);
+      checkpoint_.after = filter.keys->through = end.front();
       load_chunk(filter);
       commit_checkpoint();
     }
@@ -129,16 +129,16 @@ class ResumableRun {
           .moves_watermark = false,
           .removes_missing = is_first,
           .checks_min_rows = is_first,
-          .closes_source = false});
+          .is_whole_load = false});
   }
 
   void catch_up() {
     Chunk rest{.filter = plan_.request.filter,
                .reads_rows = moves_watermark(),
                .checks_min_rows = false,
-               .closes_source = false};
+               .is_whole_load = false};
     if (moves_watermark()) {
-      position_->continue_from(checkpoint_.ceiling, *transaction_);
+      position_->continue_from(checkpoint_.ceiling);
       stage_if_rows_may_meet(*position_, plan_);
       rest.position = position_;
     }
@@ -148,11 +148,15 @@ class ResumableRun {
 
   void load(const Chunk& chunk) {
     Load load(task_, plan_, *transaction_, chunk, report_);
-    const WriteSteps steps = steps_for(plan_, true);
     load.read();
-    for (const WriteSteps::Step step : {steps.remove, steps.write, steps.remove_rest}) step(load);
-    load.finish();
-    load.drop_stages();
+    load.remove();
+    load.write();
+    const bool has_more = chunk.sorted != nullptr
+                              ? chunk.sorted->chunk_end().has_value()
+                              : chunk.filter.keys && !chunk.filter.keys->through.empty();
+    load.finish(!has_more);
+    load.conclude();
+    if (plan_.write.history) plan_.write.history->is_checked = true;
   }
 
   void commit_checkpoint() {
@@ -171,7 +175,7 @@ class ResumableRun {
                 " rows committed, through " + shown_checkpoint());
     }
     begin();
-    const std::optional<TaskState> state = transaction_->load_state(state_identity());
+    const std::optional<TaskState> state = task_.destination->load_state(state_identity());
     if (state && state->source == saved.source && state->watermark == saved.watermark) return;
     throw Error(
         ErrorCode::locked,
@@ -180,7 +184,6 @@ class ResumableRun {
   }
 
   void finish() {
-    sync_sequences(spec_, plan_, *transaction_, report_);
     if (moves_watermark() && !report_.resumed) {
       position_->advance(Watermark(position_->column().type()), *transaction_, report_);
     } else if (!moves_watermark() && stored_ &&
@@ -207,13 +210,13 @@ class ResumableRun {
 
 }  // namespace
 
-TaskIdentity whole_run_of(const TaskIdentity& identity) { return with_suffix(identity, "run"); }
+Identity whole_run_of(const Identity& identity) { return with_suffix(identity, "run"); }
 
 void run_resumable(Task& task, Plan& plan, Report& report) {
   // A lock ends with its transaction, so a second connection keeps other runs out between two.
   const std::unique_ptr<Destination> keeper = task.connector.destination();
   const std::unique_ptr<Transaction> lock =
-      keeper->begin(whole_run_of(task.identity(report.run_id)));
+      keeper->begin({whole_run_of(task.identity(report.run_id))});
   ResumableRun(task, plan, report).run();
 }
 

@@ -9,6 +9,6 @@ namespace rowlift {
 void run_resumable(Task& task, Plan& plan, Report& report);
 
 // The lock that such a run holds from its first transaction to its last.
-TaskIdentity whole_run_of(const TaskIdentity& identity);
+Identity whole_run_of(const Identity& identity);
 
 }  // namespace rowlift

@@ -28,37 +28,30 @@ void run_statements(const std::string& key, const Names& statements, const TaskS
 void prepare_destination(Task& task, Plan& plan, Report& report) {
   for (const std::string& warning : plan.warnings) report.warn(warning);
   Destination& destination = *task.destination;
-  TableInfo& table = plan.layout.table;
+  TableInfo& table = plan.write.table;
   // Another shard may have added them by now, and an ALTER would wait for its whole load.
   const bool alters = !plan.added_columns.empty() &&
-                      !contains_all(names_of(destination.describe(table.name).columns),
+                      !contains_all(names_of(destination.describe(table.name, {}).columns),
                                     names_of(plan.added_columns));
-  if (alters) destination.check_history(plan.layout);
-  if (task.needs_state_table()) destination.prepare_state_table(task.identity("").state_table);
+  if (alters) destination.check(plan.write, true);
+  if (task.needs_state_table()) destination.apply(CreateStateTable{task.identity("").state_table});
   if (!task.spec.watermark.column || !plan.is_keyed())
-    task.table_watermarks = destination.peek_watermarks(task.identity(""));
-  if (alters) destination.add_columns(table.name, plan.added_columns);
+    task.table_watermarks = destination.load_states(task.identity(""), true);
+  if (alters) destination.apply(AddColumns{table.name, plan.added_columns});
   table.columns.insert(table.columns.end(), plan.added_columns.begin(), plan.added_columns.end());
   if (task.spec.scope.shard) admit_shard(task, report);
 }
 
 void take_turn(const Task& task, const Plan& plan, Transaction& transaction, const Report& report) {
-  const TaskSpec& spec = task.spec;
-  const bool only_inserts = !plan.is_keyed() && !plan.creates && spec.destination.pre_sql.empty() &&
-                            spec.destination.post_sql.empty() && !plan.mode.replaces();
-  transaction.take_turn(task.identity(report.run_id), only_inserts || spec.scope.shard);
-  task.hold_table(plan, transaction);
-  if (spec.scope.shard) refuse_fenced_shard(task, transaction);
+  task.take_turn(plan, transaction, report.run_id);
+  if (task.spec.scope.shard) refuse_fenced_shard(task);
 }
 
-std::optional<TaskPosition> find_position(Task& task, Plan& plan, Transaction& transaction,
-                                          Report& report, bool reads_all) {
+std::optional<TaskPosition> find_position(Task& task, Plan& plan, Report& report, bool reads_all) {
   if (!task.spec.watermark.column) return {};
-  const std::optional<TaskState> state = transaction.load_state(task.identity(report.run_id));
+  const std::optional<TaskState> state = task.destination->load_state(task.identity(report.run_id));
   if (state) report.watermark = {state->watermark, state->watermark};
-  TaskPosition position(
-      task, plan, state,
-      [&transaction](const TablePart& part) { return transaction.is_empty(part); }, reads_all);
+  TaskPosition position(task, plan, state, reads_all);
   for (const std::string& warning : position.warnings()) report.warn(warning);
   plan_refill(position.changes(), plan);
   position.watch_transactions();
@@ -72,14 +65,13 @@ void stage_if_rows_may_meet(TaskPosition& position, Plan& plan) {
       late != nullptr && position.column().task().spec.errors.skip_bad_rows;
   if (position.overlap() != Overlap::unchecked || (late != nullptr && late->filter()) ||
       may_meet_rejects)
-    plan.stages = true;
+    plan.write.stages = true;
 }
 
-void refuse_doubling(const Task& task, const std::optional<TaskPosition>& position,
-                     const TaskPosition::IsEmpty& is_empty) {
+void refuse_doubling(const Task& task, const std::optional<TaskPosition>& position) {
   if (position) return position->refuse_doubling();
   if (mode_of(task.spec).is_repeatable || !task.spec.scope.full_reload || !task.table.exists ||
-      is_empty(task.slice())) {
+      task.destination->is_empty(task.slice())) {
     return;
   }
   throw Error(ErrorCode::would_double_rows,
@@ -89,14 +81,6 @@ void refuse_doubling(const Task& task, const std::optional<TaskPosition>& positi
 
 void run_pre_sql(const TaskSpec& spec, Transaction& transaction) {
   run_statements("pre_sql", spec.destination.pre_sql, spec, transaction);
-}
-
-void sync_sequences(const TaskSpec& spec, const Plan& plan, Transaction& transaction,
-                    Report& report) {
-  if (!report.resumed && report.written.inserted + report.written.updated == 0) return;
-  for (const std::string& warning :
-       transaction.check_sequences(plan.layout, spec.destination.sync_sequences))
-    report.warn(warning);
 }
 
 void run_post_sql(const TaskSpec& spec, Transaction& transaction) {

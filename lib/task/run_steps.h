@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "task/write/steps.h"
+#include "task/load.h"
 
 // What the runner of whole loads and the runner of resumable ones do alike, in its order.
 namespace rowlift {
@@ -10,21 +10,18 @@ namespace rowlift {
 // The only writes that come before the transaction, and so outlast a failure.
 void prepare_destination(Task& task, Plan& plan, Report& report);
 
-// Takes the task's turn at its table. Throws if the run is a shard that has been fenced.
+// Takes the task's turn at its table. Throws if it is a shard that was fenced.
 void take_turn(const Task& task, const Plan& plan, Transaction& transaction, const Report& report);
 
 // Nothing for a task with no watermark. It comes before the source's snapshot is taken.
-std::optional<TaskPosition> find_position(Task& task, Plan& plan, Transaction& transaction,
-                                          Report& report, bool reads_all = false);
+std::optional<TaskPosition> find_position(Task& task, Plan& plan, Report& report,
+                                          bool reads_all = false);
 // Has the rows of a task with no key go through a stage, if the table may hold some of them.
 void stage_if_rows_may_meet(TaskPosition& position, Plan& plan);
 // Refuses a run that resumes nothing and would insert rows again.
-void refuse_doubling(const Task& task, const std::optional<TaskPosition>& position,
-                     const TaskPosition::IsEmpty& is_empty);
+void refuse_doubling(const Task& task, const std::optional<TaskPosition>& position);
 
 void run_pre_sql(const TaskSpec& spec, Transaction& transaction);
-void sync_sequences(const TaskSpec& spec, const Plan& plan, Transaction& transaction,
-                    Report& report);
 void run_post_sql(const TaskSpec& spec, Transaction& transaction);
 
 }  // namespace rowlift

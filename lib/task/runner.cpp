@@ -28,7 +28,7 @@ struct Attempt {
 class GroupRun {
  public:
   GroupRun(const TaskGroup& group, std::vector<Report>& reports, std::optional<size_t>& culprit)
-      : group_(group), reports_(reports), culprit_(culprit), alone_(group.tasks.size() == 1) {}
+      : group_(group), reports_(reports), culprit_(culprit) {}
 
   void run(Cancellation& cancellation, Attempt attempt) {
     std::vector<TableName> tables;
@@ -61,11 +61,7 @@ class GroupRun {
         throw ChildrenMayBeStale();
       throw;
     }
-    parents_first([&](size_t at) {
-      if (!tasks_[at].table.exists) reports_[at].written.deleted = 0;
-      sync_sequences(group_.tasks[at], plans_[at], *transaction_, reports_[at]);
-      loads_[at].finish();
-    });
+    parents_first([&](size_t at) { loads_[at].conclude(); });
     parents_first([&](size_t at) { run_post_sql(group_.tasks[at], *transaction_); });
     if (group_.before_commit) group_.before_commit();
     transaction_->commit();
@@ -88,9 +84,9 @@ class GroupRun {
 
   void begin() {
     parents_first([&](size_t at) {
-      const TaskIdentity identity = tasks_[at].identity(reports_[at].run_id);
-      if (transaction_) return transaction_->lock_task(identity);
-      transaction_ = tasks_[at].destination->begin(identity);
+      const Identity identity = tasks_[at].identity(reports_[at].run_id);
+      if (transaction_) return transaction_->lock({identity});
+      transaction_ = tasks_[at].destination->begin({identity});
     });
     // Two groups that share tables must come to them in the same order.
     std::vector<size_t> by_name = places();
@@ -112,12 +108,12 @@ class GroupRun {
   void locate(size_t at, bool reads_all) {
     Task& task = tasks_[at];
     Plan& plan = plans_[at];
-    if (task.spec.task_type == TaskType::sql_transform)
-      transaction_->remove_leftovers(task.table.exists);
-    if (plan.creates) plan.layout.table.name = transaction_->created_name();
-    if (!task.spec.watermark.column && !plan.creates)
+    plan.write.is_alone = group_.tasks.size() == 1;
+    plan.write.defers_keys = group_.is_circular;
+    if (plan.write.history) plan.write.history->now = reports_[at].locked_at;
+    if (!task.spec.watermark.column && !plan.write.creates)
       overtake_watermarks(task, *transaction_, reports_[at].run_id);
-    positions_.push_back(find_position(task, plan, *transaction_, reports_[at], reads_all));
+    positions_.push_back(find_position(task, plan, reports_[at], reads_all));
   }
 
   void open(size_t at) {
@@ -128,43 +124,31 @@ class GroupRun {
     // Its locks could keep pre_sql waiting, and the destination will read the rows by itself.
     if (position && plan.in_database) task.source->end_snapshot();
     run_pre_sql(task.spec, *transaction_);
-    refuse_doubling(task, position,
-                    [&](const TablePart& part) { return transaction_->is_empty(part); });
+    refuse_doubling(task, position);
     if (position) {
       position->note_overlap(*transaction_, reports_[at]);
       stage_if_rows_may_meet(*position, plan);
     }
-    adopt_history(plan, *transaction_, reports_[at]);
     const Chunk chunk{.filter = position ? position->filter() : plan.request.filter,
                       .position = position ? &*position : nullptr};
     loads_.emplace_back(task, plan, *transaction_, chunk, reports_[at]);
   }
 
   void write() {
-    const auto steps = [&](size_t at) { return steps_for(plans_[at], alone_); };
-    if (group_.is_circular) transaction_->defer_keys();
-    children_first([&](size_t at) { steps(at).remove(loads_[at]); });
-    parents_first([&](size_t at) { steps(at).write(loads_[at]); });
-    children_first([&](size_t at) { steps(at).remove_rest(loads_[at]); });
-    if (!group_.is_circular) return;
-    std::vector<ForeignKey> keys;
-    for (const Plan& plan : plans_) {
-      const Layout& layout = plan.layout;
-      std::ranges::copy(layout.table.outbound, std::back_inserter(keys));
-      // An update leaves the key alone, but may change another column that is referred to.
-      std::ranges::copy_if(layout.table.inbound, std::back_inserter(keys),
-                           [&](const ForeignKey& key) {
-                             return !key.loaded_together &&
-                                    !same_set(key.parent_columns, layout.names_at(layout.key));
-                           });
+    children_first([&](size_t at) { loads_[at].remove(); });
+    parents_first([&](size_t at) { loads_[at].write(); });
+    try {
+      children_first([&](size_t at) { loads_[at].finish(true); });
+    } catch (const Error& error) {
+      // Deferred keys are checked for all the tables at once.
+      if (group_.is_circular && error.code() == ErrorCode::row_error) culprit_.reset();
+      throw;
     }
-    transaction_->check_deferred_keys(keys);
   }
 
   const TaskGroup& group_;
   std::vector<Report>& reports_;
   std::optional<size_t>& culprit_;
-  const bool alone_;
   // Each refers to those above it.
   std::deque<Task> tasks_;
   std::deque<Plan> plans_;

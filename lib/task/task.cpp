@@ -13,24 +13,14 @@
 namespace rowlift {
 namespace {
 
-// Only where the task could set off a foreign key, since looking can be slow.
-void find_references(const TaskSpec& spec, Destination& destination, TableInfo& table) {
-  const bool deletes = mode_of(spec).deletes;
-  // Only an indexed column can be referred to. An update changes the key's own only in spelling,
-  // and only PostgreSQL passes that on.
-  const auto is_loose = [](const ColumnInfo& column) { return !column.type.exact_equality; };
-  const bool respells =
-      destination.capabilities().truncates && std::ranges::any_of(table.columns, is_loose);
-  const bool may_cascade =
-      !spec.primary_key_columns.empty() && (table.indexes.size() > 1 || respells);
-  if (!table.exists || !table.unsupported.empty() || (!deletes && !may_cascade)) return;
-  destination.find_references(table, deletes);
+TableInfo describe_table(const TaskSpec& spec, Destination& destination, const TableName& name) {
+  return destination.describe(
+      name, {.updates = !spec.primary_key_columns.empty(), .deletes = mode_of(spec).deletes});
 }
 
 // The table as it is now, less the history columns that the run has added.
 TableInfo describe_again(const Task& task, const Plan& plan) {
-  TableInfo now = task.destination->describe(task.table.name);
-  find_references(task.spec, *task.destination, now);
+  TableInfo now = describe_table(task.spec, *task.destination, task.table.name);
   std::erase_if(now.columns, [&](const ColumnInfo& column) {
     return position_of(plan.added_columns, column.name).has_value();
   });
@@ -82,23 +72,25 @@ std::unique_ptr<Source> Connector::source() const {
 
 std::unique_ptr<Destination> Connector::destination() const {
   ConnectOptions options = options_for(spec_.destination.endpoint);
+  options.role = Role::destination;
   // No reset undoes all that a statement can do to its session, such as MySQL's SET ROLE.
   if (!spec_.destination.pre_sql.empty() || !spec_.destination.post_sql.empty())
     options.pool = nullptr;
   return system_for(spec_.destination.endpoint.scheme).connect_destination(options);
 }
 
-std::unique_ptr<Source> Connector::destination_as_source() const {
-  return system_for(spec_.destination.endpoint.scheme)
-      .connect_source(options_for(spec_.destination.endpoint));
+std::unique_ptr<Source> Connector::destination_as_source(Role role) const {
+  ConnectOptions options = options_for(spec_.destination.endpoint);
+  options.role = role;
+  return system_for(spec_.destination.endpoint.scheme).connect_source(options);
 }
 
-TaskIdentity with_suffix(TaskIdentity identity, const std::string& suffix) {
+Identity with_suffix(Identity identity, const std::string& suffix) {
   identity.task += "/" + suffix;
   return identity;
 }
 
-TaskIdentity of_shard(const TaskIdentity& whole, Shard shard) {
+Identity of_shard(const Identity& whole, Shard shard) {
   return with_suffix(whole, std::to_string(shard.index) + "/" + std::to_string(shard.count));
 }
 
@@ -114,7 +106,7 @@ Task::Task(const TaskSpec& task_spec, Cancellation& cancellation, Sides sides)
   std::exception_ptr failure;
   try {
     destination = connector.destination();
-    table = destination->describe(spec.destination.table);
+    table = describe_table(spec, *destination, spec.destination.table);
   } catch (...) {
     failure = std::current_exception();
   }
@@ -129,11 +121,10 @@ Task::Task(const TaskSpec& task_spec, const Task& peer)
       source(peer.source->sibling()),
       source_info(source->describe(spec.source.selection)),
       destination(peer.destination),
-      table(destination->describe(spec.destination.table)) {}
+      table(describe_table(spec, *destination, spec.destination.table)) {}
 
 PlanInput Task::plan_input() const {
-  return {spec, source_info, table, *destination,
-          source_info.database_id == destination->database_id()};
+  return {spec, source_info, table, *destination, source_info.database_id == table.database_id};
 }
 
 // MySQL names a column that has no alias after its SQL.
@@ -151,23 +142,23 @@ void Task::refuse_secret_names() const {
 
 Plan Task::preflight(bool may_stay_in_database, const std::vector<TableName>& together) {
   refuse_secret_names();
-  find_references(spec, *destination, table);
   for (ForeignKey& key : table.inbound)
     key.loaded_together = std::ranges::find(together, key.child) != together.end();
 
   PlanInput input = plan_input();
   input.may_stay_in_database = may_stay_in_database;
   Plan plan = make_plan(input);
-  if (!plan.creates) destination->check_access(plan.layout, access_for(spec, plan));
-  if (!plan.creates && !plan.layout.slice.empty()) destination->check_slice(plan.layout);
+  destination->check(plan.write, false);
   return plan;
 }
 
-void Task::hold_table(const Plan& plan, Transaction& transaction) const {
+void Task::take_turn(const Plan& plan, Transaction& transaction, const std::string& run_id) const {
+  const bool only_inserts = plan.write.method == Write::append && !plan.write.creates &&
+                            spec.destination.pre_sql.empty() && spec.destination.post_sql.empty();
+  const bool is_shared = only_inserts || spec.scope.shard;
   try {
-    // Transaction::create() takes the locks for a table that it makes or replaces.
-    if (table.exists && !plan.creates)
-      transaction.hold_definition(plan.layout, access_for(spec, plan));
+    transaction.lock({identity(run_id), is_shared ? Lock::Scope::shared_table : Lock::Scope::table,
+                      &plan.write});
   } catch (const Error& error) {
     if (error.code() != ErrorCode::table_not_found && error.code() != ErrorCode::column_not_found)
       throw;
@@ -187,10 +178,10 @@ void Task::accept_table(const Plan& plan) {
   if (!spec.destination.pre_sql.empty()) table = describe_again(*this, plan);
 }
 
-TaskIdentity Task::identity(const std::string& run_id) const {
+Identity Task::identity(const std::string& run_id) const {
   TableName state_table = spec.destination.state_table;
   if (state_table.schema.empty()) state_table.schema = table.name.schema;
-  const TaskIdentity whole{spec.name, table.name, state_table, run_id};
+  const Identity whole{spec.name, table.name, state_table, run_id};
   return spec.scope.shard ? of_shard(whole, *spec.scope.shard) : whole;
 }
 

@@ -27,7 +27,7 @@ class Connector {
 
   std::unique_ptr<Source> source() const;
   std::unique_ptr<Destination> destination() const;
-  std::unique_ptr<Source> destination_as_source() const;
+  std::unique_ptr<Source> destination_as_source(Role role = Role::source) const;
 
  private:
   ConnectOptions options_for(const Endpoint& endpoint) const;
@@ -52,12 +52,13 @@ struct Task {
   PlanInput plan_input() const;
   // Call it before the source's column names are printed or stored.
   void refuse_secret_names() const;
-  // Keeps the table from being migrated, and throws if it is no longer what `plan` assumed.
-  void hold_table(const Plan& plan, Transaction& transaction) const;
-  // Keeps a later hold_table() from taking what pre_sql has just altered for a migration.
+  // Waits for the table, keeps it from being migrated, and throws if it is no longer what `plan`
+  // assumed.
+  void take_turn(const Plan& plan, Transaction& transaction, const std::string& run_id) const;
+  // Keeps a later take_turn() from taking what pre_sql has just altered for a migration.
   void accept_table(const Plan& plan);
 
-  TaskIdentity identity(const std::string& run_id) const;  // A shard has one of its own.
+  Identity identity(const std::string& run_id) const;  // A shard has one of its own.
   TablePart slice() const { return {table.name, spec.destination.where}; }
   bool needs_state_table() const;
 
@@ -67,11 +68,11 @@ struct Task {
   SourceInfo source_info;
   std::shared_ptr<Destination> destination;
   TableInfo table;
-  std::map<std::string, TaskState> table_watermarks;  // By task, as the run found them.
+  std::map<std::string, State> table_watermarks;  // By task, as the run found them.
 };
 
 // The name of some further state or lock of a task. No task's own name has a slash.
-TaskIdentity with_suffix(TaskIdentity identity, const std::string& suffix);
-TaskIdentity of_shard(const TaskIdentity& whole, Shard shard);
+Identity with_suffix(Identity identity, const std::string& suffix);
+Identity of_shard(const Identity& whole, Shard shard);
 
 }  // namespace rowlift

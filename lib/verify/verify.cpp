@@ -13,14 +13,14 @@ namespace {
 // Rows with no key are shown by this many of their first columns.
 constexpr size_t kShownWithoutKey = 4;
 
-// The places in the layout of the columns that a run keeps equal to the source's.
+// The places in the write plan of the columns that a run keeps equal to the source's.
 std::vector<size_t> compared_columns(const Plan& plan) {
-  const Layout& layout = plan.layout;
+  const WritePlan& write = plan.write;
   std::vector<size_t> compared;
-  for (size_t at = 0; at < layout.loaded; ++at) {
-    if (!layout.history || std::ranges::count(layout.key, at) > 0 ||
-        std::ranges::count(layout.history->tracked, at) > 0 ||
-        std::ranges::count(layout.history->overwritten, at) > 0) {
+  for (size_t at = 0; at < write.loaded; ++at) {
+    if (!write.history || std::ranges::count(write.key, at) > 0 ||
+        std::ranges::count(write.history->tracked, at) > 0 ||
+        std::ranges::count(write.history->overwritten, at) > 0) {
       compared.push_back(at);
     }
   }
@@ -29,9 +29,9 @@ std::vector<size_t> compared_columns(const Plan& plan) {
 
 Comparison comparison_for(const Task& task, const Plan& plan, const std::vector<size_t>& compared) {
   Comparison comparison{.one_row_per_key = plan.is_keyed(),
-                        .allows_extra = !plan.mode.replaces() && !removes_missing(task.spec, plan)};
+                        .allows_extra = !plan.mode.replaces() && !plan.removes_missing};
   for (const size_t at : compared) {
-    comparison.columns.push_back(plan.layout.columns[at]);
+    comparison.columns.push_back(plan.write.columns[at]);
     comparison.source_types.push_back(task.source_info.columns[plan.request.columns[at]].type);
   }
   for (const size_t at : plan.shown_key) {
@@ -62,8 +62,8 @@ Side open_source_side(Task& task, const Plan& plan, const std::vector<size_t>& c
     request.filter.placed = Bound{plan.request.columns[plan.incremental.value()]};
   }
   for (const size_t at : compared) request.columns.push_back(plan.request.columns[at]);
-  if (plan.layout.rank) {
-    const size_t rank = plan.request.columns[*plan.layout.rank];
+  if (plan.write.rank) {
+    const size_t rank = plan.request.columns[*plan.write.rank];
     const Kind kind = task.source_info.columns[rank].type.kind;
     if (is_fixed_width(kind) || is_number(kind)) {
       reading.rank_kind = kind;
@@ -76,10 +76,10 @@ Side open_source_side(Task& task, const Plan& plan, const std::vector<size_t>& c
 
 Side open_destination_side(Source& table, const Task& task, const Plan& plan,
                            const Comparison& comparison) {
-  Selection selection{task.table.name, names_of(comparison.columns), plan.layout.slice};
+  Selection selection{task.table.name, names_of(comparison.columns), plan.write.slice};
   selection.applies_row_security = true;
   selection.timezone = "UTC";
-  const std::optional<HistoryLayout>& history = plan.layout.history;
+  const std::optional<HistoryPlan>& history = plan.write.history;
   const bool has_flag = history && position_of(task.table.columns, history->flag.name);
   if (has_flag) selection.columns.push_back(history->flag.name);
   Reading reading;
@@ -125,10 +125,10 @@ void name_left_out(const Task& task, const Plan& plan, const std::vector<size_t>
   Names unloaded;
   for (size_t column = 0; column < task.source_info.columns.size(); ++column) {
     const auto at = static_cast<size_t>(std::ranges::find(read, column) - read.begin());
-    if (at < plan.layout.loaded && std::ranges::count(compared, at) > 0) continue;
+    if (at < plan.write.loaded && std::ranges::count(compared, at) > 0) continue;
     const std::string& name =
         verdict.not_compared.emplace_back(task.source_info.columns[column].name);
-    if (at >= plan.layout.loaded) unloaded.push_back(name);
+    if (at >= plan.write.loaded) unloaded.push_back(name);
   }
   if (unloaded.empty()) return;
   verdict.warnings.push_back("the task does not load the source's column" +
@@ -159,8 +159,6 @@ Verdict verify_task(const TaskSpec& spec, Cancellation& cancellation) {
                 "Run the task first.");
   }
   task.refuse_secret_names();
-  // A table that others refer to is refreshed by key.
-  if (mode_of(spec).replaces()) task.destination->find_references(task.table, false);
   PlanInput input = task.plan_input();
   input.may_stay_in_database = false;
   const Plan plan = make_plan(input);

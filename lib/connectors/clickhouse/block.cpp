@@ -188,7 +188,7 @@ Block::Block(const std::vector<ColumnInfo>& columns, std::optional<VersionColumn
   version_.emplace_back(parse_column(version->deleted, "UInt8", {}));
 }
 
-void Block::append(const TargetRows& rows, size_t begin, size_t end) {
+void Block::append(const RowSet& rows, size_t begin, size_t end) {
   rows_ += end - begin;
   bytes_ = 0;
   for (size_t at = 0; at < fields_.size(); ++at) {

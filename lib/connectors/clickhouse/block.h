@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "connector/change_sink.h"
+#include "connector/destination.h"
 #include "core/buffer.h"
 
 namespace rowlift::clickhouse {
@@ -23,7 +23,7 @@ class Block {
   Block(const std::vector<ColumnInfo>& columns, std::optional<VersionColumns> version);
 
   // Takes the rows from `begin` up to `end`. A NULL in a column that is not nullable becomes zero.
-  void append(const TargetRows& rows, size_t begin, size_t end);
+  void append(const RowSet& rows, size_t begin, size_t end);
   // Of a nullable column, which is NULL in the rows so far.
   void add_column(const ColumnInfo& column);
   void clear();

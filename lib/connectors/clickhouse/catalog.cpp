@@ -21,9 +21,9 @@ std::string is_named(const TableName& name, std::string_view table_column) {
          literal(name.name);
 }
 
-Names key_of(const TargetLayout& layout) {
+Names key_of(const WritePlan& plan) {
   Names key;
-  for (const size_t at : layout.key) key.push_back(layout.columns[at].name);
+  for (const size_t at : plan.key) key.push_back(plan.columns[at].name);
   return key;
 }
 
@@ -60,31 +60,31 @@ void find_version(StoredTable& table, std::string_view engine_clause) {
   std::erase_if(columns, [&](const ColumnInfo& column) { return contains(names, column.name); });
 }
 
-[[noreturn]] void refuse(const TargetLayout& layout, const std::string& problem) {
+[[noreturn]] void refuse(const WritePlan& plan, const std::string& problem) {
   throw Error(ErrorCode::unsupported_table,
-              "The ClickHouse table " + layout.table.name.display() + " " + problem + ".",
-              "Name another target, or replace this one with: " + create_statement(layout));
+              "The ClickHouse table " + plan.table.name.display() + " " + problem + ".",
+              "Name another target, or replace this one with: " + create_statement(plan));
 }
 
-void check_mirror(const StoredTable& table, const TargetLayout& layout) {
+void check_mirror(const StoredTable& table, const WritePlan& plan) {
   if (table.engine != kMirrorEngine) {
-    refuse(layout, "has the engine " + table.engine +
-                       ", but writeMode: upsert needs ReplacingMergeTree(seq, is_deleted)");
+    refuse(plan, "has the engine " + table.engine +
+                     ", but writeMode: upsert needs ReplacingMergeTree(seq, is_deleted)");
   }
   if (!table.version) {
-    refuse(layout,
+    refuse(plan,
            "lacks the engine arguments that writeMode: upsert needs, a UInt128 version and a "
            "UInt8 deletion flag");
   }
-  if (!table.sorting_key || !same_set(*table.sorting_key, key_of(layout))) {
-    refuse(layout, "is not ordered by exactly the key (" + join(key_of(layout)) +
-                       "), so it would not keep one row for each");
+  if (!table.sorting_key || !same_set(*table.sorting_key, key_of(plan))) {
+    refuse(plan, "is not ordered by exactly the key (" + join(key_of(plan)) +
+                     "), so it would not keep one row for each");
   }
 }
 
-void check_log(const StoredTable& table, const TargetLayout& layout) {
+void check_log(const StoredTable& table, const WritePlan& plan) {
   if (table.engine != kLogEngine) {
-    refuse(layout, "has the engine " + table.engine + ", but writeMode: append needs MergeTree");
+    refuse(plan, "has the engine " + table.engine + ", but writeMode: append needs MergeTree");
   }
   if (table.deduplicates) return;
   throw Error(ErrorCode::unsupported_table,
@@ -174,34 +174,34 @@ void Catalog::create_database(const std::string& name) {
   }
 }
 
-std::string create_statement(const TargetLayout& layout) {
-  const std::string start = "CREATE TABLE " + identifier(layout.table.name) + " (\n  " +
-                            join(layout.columns, ",\n  ", [](const ColumnInfo& column) {
+std::string create_statement(const WritePlan& plan) {
+  const std::string start = "CREATE TABLE " + identifier(plan.table.name) + " (\n  " +
+                            join(plan.columns, ",\n  ", [](const ColumnInfo& column) {
                               return identifier(column.name) + " " + spelled_type(column);
                             });
   const std::string comment = "\nCOMMENT " + literal(kPipelineMark);
-  if (layout.mode == WriteMode::append) {
+  if (plan.method == Write::append) {
     return start + "\n) ENGINE = MergeTree ORDER BY tuple()\n" + std::string(kDurableSettings) +
            ", " + std::string(kWindowSetting) + std::string(kWindow) + comment;
   }
-  const std::string sequence = unused_name("seq", layout.columns);
-  const std::string deleted = unused_name("is_deleted", layout.columns);
+  const std::string sequence = unused_name("seq", plan.columns);
+  const std::string deleted = unused_name("is_deleted", plan.columns);
   return start + ",\n  " + sequence + " UInt128,\n  " + deleted +
          " UInt8\n) ENGINE = ReplacingMergeTree(" + sequence + ", " + deleted + ") ORDER BY (" +
-         join(key_of(layout), ", ", [](const std::string& name) { return identifier(name); }) +
+         join(key_of(plan), ", ", [](const std::string& name) { return identifier(name); }) +
          ")\n" + std::string(kDurableSettings) + comment;
 }
 
-void check_schema(const StoredTable& table, const TargetLayout& layout) {
-  if (layout.mode == WriteMode::upsert) {
-    check_mirror(table, layout);
+void check_schema(const StoredTable& table, const WritePlan& plan) {
+  if (plan.method == Write::merge) {
+    check_mirror(table, plan);
   } else {
-    check_log(table, layout);
+    check_log(table, plan);
   }
   if (table.info.partitioned) {
-    refuse(layout, "is partitioned, and ClickHouse publishes only one partition at a time");
+    refuse(plan, "is partitioned, and ClickHouse publishes only one partition at a time");
   }
-  for (const ColumnInfo& column : layout.columns) {
+  for (const ColumnInfo& column : plan.columns) {
     if (encoding_of(column.type) != Encoding::unsupported) continue;
     throw Error(ErrorCode::type_mismatch,
                 "The column " + column.name + " of " + table.info.name.display() +

@@ -45,9 +45,9 @@ class Catalog {
 inline constexpr std::string_view kDurableSettings =
     "SETTINGS fsync_after_insert = 1, fsync_part_directory = 1";
 
-std::string create_statement(const TargetLayout& layout);
+std::string create_statement(const WritePlan& plan);
 
-// Throws unless `table` can keep the layout's write mode exactly once.
-void check_schema(const StoredTable& table, const TargetLayout& layout);
+// Throws unless `table` can keep the plan's write mode exactly once.
+void check_schema(const StoredTable& table, const WritePlan& plan);
 
 }  // namespace rowlift::clickhouse

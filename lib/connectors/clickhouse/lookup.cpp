@@ -26,17 +26,17 @@ std::string constant_of(const Type& type, const Column& values, size_t row) {
 }
 
 // Each row of the result has its key's place in `keys`, then a NULL flag and a value per column.
-std::string lookup_query(const TargetLayout& layout, const VersionColumns& version,
-                         ChangeId durable, const std::vector<size_t>& columns, const Names& keys) {
-  const auto name = [&](size_t at) { return identifier(layout.columns[at].name); };
+std::string lookup_query(const WritePlan& plan, const VersionColumns& version, ChangeId durable,
+                         const std::vector<size_t>& columns, const Names& keys) {
+  const auto name = [&](size_t at) { return identifier(plan.columns[at].name); };
   const auto flagged = [&](size_t at) {
     return "toString(isNull(" + name(at) + ")), CAST(ifNull(" + name(at) + ", '') AS String)";
   };
-  const std::string key = join(layout.key, ", ", name);
+  const std::string key = join(plan.key, ", ", name);
   const std::string sequence = identifier(version.sequence);
   const std::string deleted = identifier(version.deleted);
   const std::string latest = "SELECT " + key + ", " + join(columns, ", ", name) + ", " + sequence +
-                             ", " + deleted + " FROM " + identifier(layout.table.name) +
+                             ", " + deleted + " FROM " + identifier(plan.table.name) +
                              " WHERE tuple(" + key + ") IN (" + join(keys) + ") ORDER BY " +
                              sequence + " DESC LIMIT 1 BY " + key;
   // A delete past the position is of a block that landed before a crash and is being gathered
@@ -48,7 +48,7 @@ std::string lookup_query(const TargetLayout& layout, const VersionColumns& versi
 
 }  // namespace
 
-std::vector<std::optional<TextRow>> look_up(Client& client, const TargetLayout& layout,
+std::vector<std::optional<TextRow>> look_up(Client& client, const WritePlan& plan,
                                             const VersionColumns& version, ChangeId durable,
                                             const RowLookup& lookup) {
   std::vector<std::optional<TextRow>> found(lookup.size());
@@ -58,11 +58,11 @@ std::vector<std::optional<TextRow>> look_up(Client& client, const TargetLayout& 
     for (size_t bytes = 0; next < lookup.size() && bytes < kMostKeyBytes; ++next) {
       const Column* values = lookup.keys.data();
       const auto part = [&](size_t at) {
-        return constant_of(layout.columns[at].type, *values++, next);
+        return constant_of(plan.columns[at].type, *values++, next);
       };
-      bytes += keys.emplace_back("tuple(" + join(layout.key, ", ", part) + ")").size();
+      bytes += keys.emplace_back("tuple(" + join(plan.key, ", ", part) + ")").size();
     }
-    for (Row& row : client.select(lookup_query(layout, version, durable, lookup.columns, keys))) {
+    for (Row& row : client.select(lookup_query(plan, version, durable, lookup.columns, keys))) {
       TextRow& values = found.at(first + std::stoul(row[0])).emplace();
       for (size_t at = 1; at < row.size(); at += 2) {
         values.push_back(row[at] == "1" ? std::nullopt : std::optional(std::move(row[at + 1])));

@@ -1,6 +1,6 @@
 #include "connectors/clickhouse/system.h"
 
-#include "connectors/clickhouse/sink.h"
+#include "connectors/clickhouse/destination.h"
 
 namespace rowlift::clickhouse {
 
@@ -14,7 +14,7 @@ System system() {
            .reached_over = "HTTP",
            .uri_hint =
                "write http://user@host:8123 or https://user@host:8443, with type: clickhouse"},
-      .connect_sink = [](const SinkOptions& options) { return connect_sink(options.connect); },
+      .connect_destination = connect_destination,
   };
 }
 

@@ -17,19 +17,15 @@ constexpr size_t kMostBytes = size_t{32} << 20;
 // Well below the million rows at which a server may split a block.
 constexpr size_t kMostRows = 500'000;
 
-TableTarget& target_of(const TargetCommit& commit) {
-  return static_cast<TableTarget&>(*commit.target);
-}
-
 }  // namespace
 
-TableTarget::TableTarget(Session& session, const TargetLayout& layout)
-    : session_(session),
-      name_(session.catalog.qualified(layout.table.name)),
-      layout_(layout),
-      definition_(layout.table),
+TableTarget::TableTarget(Session& session, const WritePlan& plan)
+    : TableWrite(plan),
+      session_(session),
+      name_(session.catalog.qualified(plan.table.name)),
+      definition_(plan.table),
       version_(confirm_definition({})),
-      block_(layout.columns, version_),
+      block_(plan.columns, version_),
       record_(session.ledger.load(name_)) {
   record_.snapshot.reset();  // One that is still pending here has lost its stage.
   session_.targets.push_back(this);
@@ -55,6 +51,12 @@ void TableTarget::require_unaltered(Session& session, const std::vector<TableTar
   for (size_t at = 0; at < targets.size(); ++at) targets[at]->definition_.require(stamps[at]);
 }
 
+void TableTarget::send(const NextBatch& next, bool /*skips*/) {
+  if (const auto snapshot = std::exchange(plan_.snapshot, {}))
+    begin_snapshot(snapshot == Write::replace);
+  while (const EncodedBatch* batch = next()) write(batch->rows);
+}
+
 void TableTarget::begin_snapshot(bool replace) {
   record_.block.reset();
   block_.clear();
@@ -63,7 +65,7 @@ void TableTarget::begin_snapshot(bool replace) {
   stage_ = create_stage(session_.client, session_.ledger, name_);
 }
 
-void TableTarget::write(const TargetRows& rows) {
+void TableTarget::write(const RowSet& rows) {
   size_t begin = 0;
   if (record_.block) {
     const ChangeId end = record_.block->end;
@@ -75,7 +77,7 @@ void TableTarget::write(const TargetRows& rows) {
   if (begin == rows.size()) return;
   block_.append(rows, begin, rows.size());
   block_end_ = rows.change_ids.back().next();
-  if (layout_.ids_repeat && is_short_of_room()) make_room();
+  if (plan_.ids_repeat && is_short_of_room()) make_room();
 }
 
 void TableTarget::truncate(ChangeId change_id) {
@@ -84,7 +86,7 @@ void TableTarget::truncate(ChangeId change_id) {
   session_.ledger.confirm();
   session_.client.execute("TRUNCATE TABLE " + identifier(name_) +
                           " SETTINGS max_table_size_to_drop = 0");
-  if (layout_.ids_repeat) commit_up_to(change_id.next());
+  if (plan_.ids_repeat) commit_up_to(change_id.next());
 }
 
 void TableTarget::add_columns(const std::vector<ColumnInfo>& columns) {
@@ -103,34 +105,32 @@ void TableTarget::add_columns(const std::vector<ColumnInfo>& columns) {
   require_unaltered(session_, {this});
   session_.client.execute("ALTER TABLE " + identifier(name_) + additions);
   confirm_definition(columns);
-  layout_.columns.insert(layout_.columns.end(), columns.begin(), columns.end());
+  plan_.columns.insert(plan_.columns.end(), columns.begin(), columns.end());
   if (stage_) session_.client.execute("ALTER TABLE " + identifier(*stage_) + additions);
   for (const ColumnInfo& column : columns) block_.add_column(column);
 }
 
 std::vector<std::optional<TextRow>> TableTarget::read_stored(const RowLookup& lookup) {
   require_unaltered(session_, {this});
-  return look_up(session_.client, layout_, version_.value(), durable(), lookup);
+  return look_up(session_.client, plan_, version_.value(), progress().durable, lookup);
 }
 
-ChangeId TableTarget::durable() const {
-  return record_.state ? record_.state->position.change_id : ChangeId();
-}
-
-std::optional<Position> TableTarget::unfinished() const {
-  if (!record_.block || !record_.block->source_token) return {};
-  return Position{record_.block->end, *record_.block->source_token};
+WriteProgress TableTarget::progress() const {
+  WriteProgress progress{.wants_commit = !plan_.ids_repeat && is_short_of_room()};
+  if (record_.state) progress.durable = record_.state->position.change_id;
+  if (record_.block && record_.block->source_token)
+    progress.unfinished = {record_.block->end, *record_.block->source_token};
+  return progress;
 }
 
 void TableTarget::commit(Session& session, std::vector<TargetCommit> commits) {
-  std::erase_if(commits, [](const TargetCommit& commit) {
-    return target_of(commit).holds_back(commit.state);
-  });
+  std::erase_if(commits,
+                [](const TargetCommit& commit) { return commit.target->holds_back(commit.state); });
   if (commits.empty()) return;
 
   std::vector<TableTarget*> written;
   for (const TargetCommit& commit : commits) {
-    TableTarget& target = target_of(commit);
+    TableTarget& target = *commit.target;
     if (target.stage_ || target.block_.rows() > 0) written.push_back(&target);
   }
   require_unaltered(session, written);
@@ -138,7 +138,7 @@ void TableTarget::commit(Session& session, std::vector<TargetCommit> commits) {
   std::vector<Ledger::Entry> announced;
   std::vector<Ledger::Entry> done;
   for (const TargetCommit& commit : commits) {
-    TableTarget& target = target_of(commit);
+    TableTarget& target = *commit.target;
     if (target.announce(commit.state)) announced.emplace_back(target.name_, target.record_);
     done.emplace_back(target.name_, Record{.state = commit.state});
   }
@@ -146,19 +146,19 @@ void TableTarget::commit(Session& session, std::vector<TargetCommit> commits) {
   if (!written.empty()) session.ledger.confirm();
   reach_failure_point("announced");
   for (const TargetCommit& commit : commits) {
-    target_of(commit).deliver();
+    commit.target->deliver();
     reach_failure_point("table_delivered");
   }
   session.ledger.save(done);
   reach_failure_point("positions_saved");
   // A successor that missed these records still needs the source's log, and the stages.
   session.ledger.confirm();
-  for (const TargetCommit& commit : commits) target_of(commit).conclude();
+  for (const TargetCommit& commit : commits) commit.target->conclude();
 }
 
 bool TableTarget::holds_back(const TargetState& state) {
   if (!record_.block) return !stage_ && block_.rows() == 0 && state == record_.state;
-  if (state.position.change_id == durable()) {
+  if (state.position.change_id == progress().durable) {
     // Only the origin is new, and the block stays pending.
     record_.state = state;
     session_.ledger.save({{name_, record_}});
@@ -174,9 +174,9 @@ bool TableTarget::announce(const TargetState& state) {
     record_.snapshot = {stage_->name, stage_replaces_, state};
     return true;
   }
-  if ((version_ && layout_.ids_repeat) || record_.block || block_.rows() == 0) return false;
+  if ((version_ && plan_.ids_repeat) || record_.block || block_.rows() == 0) return false;
   const std::string token = session_.ledger.new_token();
-  record_.block = layout_.ids_repeat
+  record_.block = plan_.ids_repeat
                       ? PendingBlock{block_end_, token}
                       : PendingBlock{state.position.change_id, token, state.position.token};
   return true;
@@ -208,7 +208,7 @@ void TableTarget::require_versions_below(ChangeId change_id) {
 void TableTarget::commit_up_to(ChangeId change_id) {
   TargetState state = record_.state.value();
   state.position.change_id = change_id;
-  if (const std::optional<Position> end = unfinished()) state.position.token = end->token;
+  if (const std::optional<Position> end = progress().unfinished) state.position.token = end->token;
   commit(session_, {{this, state}});
 }
 

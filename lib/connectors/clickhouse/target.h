@@ -10,7 +10,12 @@ namespace rowlift::clickhouse {
 
 class TableTarget;
 
-// What the targets of one sink share.
+struct TargetCommit {
+  TableTarget* target = nullptr;
+  TargetState state;
+};
+
+// What the targets of one connection share.
 struct Session {
   explicit Session(const ConnectOptions& options)
       : client(options), catalog(client), ledger(client, catalog) {}
@@ -30,21 +35,20 @@ struct Session {
 // A topic's changes come again with other change ids. So a mirror's block is announced too, which
 // keeps later versions above any that it may have left, and the range is named by the source's
 // token.
-class TableTarget final : public Target {
+class TableTarget final : public TableWrite {
  public:
-  TableTarget(Session& session, const TargetLayout& layout);
+  TableTarget(Session& session, const WritePlan& plan);
   ~TableTarget() override;
   TableTarget(const TableTarget&) = delete;
   TableTarget& operator=(const TableTarget&) = delete;
 
-  void begin_snapshot(bool replace) override;
-  void write(const TargetRows& rows) override;
+  const TableName& name() const { return name_; }
+
+  void send(const NextBatch& next, bool skips) override;
   void truncate(ChangeId change_id) override;
   void add_columns(const std::vector<ColumnInfo>& columns) override;
   std::vector<std::optional<TextRow>> read_stored(const RowLookup& lookup) override;
-  ChangeId durable() const override;
-  std::optional<Position> unfinished() const override;
-  bool wants_commit() const override { return !layout_.ids_repeat && is_short_of_room(); }
+  WriteProgress progress() const override;
 
   // Commits several of the session's targets, which share the statements on the state table.
   static void commit(Session& session, std::vector<TargetCommit> commits);
@@ -54,6 +58,8 @@ class TableTarget final : public Target {
   // Returns the table's version columns, if it is a mirror.
   std::optional<VersionColumns> confirm_definition(const std::vector<ColumnInfo>& added);
 
+  void begin_snapshot(bool replace);
+  void write(const RowSet& rows);
   bool holds_back(const TargetState& state);
   bool announce(const TargetState& state);
   void deliver();
@@ -68,7 +74,6 @@ class TableTarget final : public Target {
 
   Session& session_;
   TableName name_;
-  TargetLayout layout_;
   TargetDefinition definition_;
   std::optional<VersionColumns> version_;  // Of a mirror.
   Block block_;

@@ -28,7 +28,7 @@ std::string escaped_prefix(std::string_view prefix) {
 
 }  // namespace
 
-Catalog::Catalog(const SinkOptions& options)
+Catalog::Catalog(const ConnectOptions& options)
     : client_(options), warehouse_(catalog_of(options).warehouse) {
   const std::string action = "give its configuration";
   const http::Reply reply = client_.get(

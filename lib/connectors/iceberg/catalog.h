@@ -12,7 +12,7 @@ namespace rowlift::iceberg {
 // The tables of one warehouse, through the REST catalog protocol. For one thread.
 class Catalog {
  public:
-  explicit Catalog(const SinkOptions& options);
+  explicit Catalog(const ConnectOptions& options);
 
   std::optional<Table> find(const TableName& name);
   Table load(const TableName& name);  // Throws destination_reset if it is gone.

@@ -47,10 +47,10 @@ std::string text_at(const std::string& body, const char* pointer) {
 
 }  // namespace
 
-Client::Client(const SinkOptions& options)
+Client::Client(const ConnectOptions& options)
     : options_(catalog_of(options)),
-      cancellation_(*options.connect.cancellation),
-      address_(Address::parse(options.connect.endpoint.uri)),
+      cancellation_(*options.cancellation),
+      address_(Address::parse(options.endpoint.uri)),
       token_address_(token_address_of(options_, address_)),
       catalog_({.name = "the Iceberg catalog",
                 .origin = address_.origin,

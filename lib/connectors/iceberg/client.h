@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "connector/change_sink.h"
+#include "connector/destination.h"
 #include "connectors/iceberg/address.h"
 #include "connectors/iceberg/options.h"
 #include "core/error.h"
@@ -15,7 +15,7 @@ namespace rowlift::iceberg {
 // Authenticated requests to a catalog, for one thread. Each `path` follows the catalog's address.
 class Client {
  public:
-  explicit Client(const SinkOptions& options);
+  explicit Client(const ConnectOptions& options);
 
   // Asks again a few times if the catalog is busy or the connection breaks.
   http::Reply get(const std::string& path);

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "connector/change_sink.h"
+#include "connector/destination.h"
 
 namespace rowlift::iceberg {
 
@@ -33,14 +33,14 @@ struct PartitionRule {
   bool operator==(const PartitionRule&) const = default;
 };
 
-inline const CatalogOptions& catalog_of(const SinkOptions& options) {
+inline const CatalogOptions& catalog_of(const ConnectOptions& options) {
   return std::any_cast<const CatalogOptions&>(options.own);
 }
 
 // A table of rowlift's own comes from no file, and has none.
-inline std::vector<PartitionRule> partitions_of(const TargetLayout& layout) {
+inline std::vector<PartitionRule> partitions_of(const WritePlan& plan) {
   using Rules = std::vector<PartitionRule>;
-  return layout.own.has_value() ? std::any_cast<Rules>(layout.own) : Rules();
+  return plan.own.has_value() ? std::any_cast<Rules>(plan.own) : Rules();
 }
 
 }  // namespace rowlift::iceberg

@@ -1,7 +1,7 @@
 #include "connectors/iceberg/system.h"
 
+#include "connectors/iceberg/destination.h"
 #include "connectors/iceberg/key_reader.h"
-#include "connectors/iceberg/sink.h"
 
 namespace rowlift::iceberg {
 
@@ -16,7 +16,7 @@ System system() {
                                   .type = config::KeyType::names,
                                   .help = "the partitions of an Iceberg table"}},
                   .make_reader = config::make_reader<config::IcebergReader>},
-      .connect_sink = connect_sink,
+      .connect_destination = connect_destination,
   };
 }
 

@@ -18,8 +18,6 @@ using nlohmann::json;
 const std::string kWriteModeProperty = "rowlift.write-mode";
 constexpr int kFirstPartitionId = 1000;
 
-std::string name_of(WriteMode mode) { return mode == WriteMode::append ? "append" : "upsert"; }
-
 // As a file spells it.
 std::string spelled(const PartitionRule& rule) {
   std::string_view word = rule.transform;
@@ -34,11 +32,11 @@ bool is_period(const PartitionRule& rule) {
 }
 
 // The file's partitionBy, with the columns named as the table has them.
-std::vector<PartitionRule> wanted_rules(const TargetLayout& layout) {
-  const std::vector<ColumnInfo>& columns = layout.table.columns;
-  const std::string target = layout.table.name.display();
+std::vector<PartitionRule> wanted_rules(const WritePlan& plan) {
+  const std::vector<ColumnInfo>& columns = plan.table.columns;
+  const std::string target = plan.table.name.display();
   std::vector<PartitionRule> rules;
-  for (PartitionRule rule : partitions_of(layout)) {
+  for (PartitionRule rule : partitions_of(plan)) {
     const ColumnInfo& column =
         columns[require_column(columns, rule.column, "partitionBy", "the columns of " + target)];
     rule.column = column.name;
@@ -69,14 +67,14 @@ std::vector<PartitionRule> wanted_rules(const TargetLayout& layout) {
               fix + ", or choose another target.");
 }
 
-void check_partitions(const TargetLayout& layout, const Table& table) {
+void check_partitions(const WritePlan& plan, const Table& table) {
   std::vector<PartitionRule> present;
   for (const PartitionField& part : table.spec.fields) {
     transform_of(table, part);
     if (part.transform != "void")
       present.push_back({part.transform, table.field(part.source_id)->name});
   }
-  const std::vector<PartitionRule> wanted = wanted_rules(layout);
+  const std::vector<PartitionRule> wanted = wanted_rules(plan);
   if (wanted.empty() || std::ranges::is_permutation(wanted, present)) return;
   refuse_table(table,
                "is partitioned by " + (present.empty() ? "nothing" : join(present, ", ", spelled)) +
@@ -84,15 +82,15 @@ void check_partitions(const TargetLayout& layout, const Table& table) {
                "Change the table's partitioning with another engine, remove partitionBy");
 }
 
-void check_mode(const TargetLayout& layout, const Table& table) {
-  const std::string mode = name_of(layout.mode);
+void check_mode(const WritePlan& plan, const Table& table) {
+  const std::string mode = write_mode_of(plan.method);
   if (const std::string made_for = table.property(kWriteModeProperty, mode); made_for != mode) {
     refuse_table(table, "was created for the write mode " + made_for, "Set writeMode to that");
   }
   Names key;
-  for (const size_t at : layout.key) {
-    key.push_back(layout.columns[at].name);
-    if (!is_float(layout.columns[at].type.kind)) continue;
+  for (const size_t at : plan.key) {
+    key.push_back(plan.columns[at].name);
+    if (!is_float(plan.columns[at].type.kind)) continue;
     refuse_table(table,
                  "has a float in its key, " + key.back() + ", which Iceberg cannot delete by",
                  "Name another key with primaryKey");
@@ -118,11 +116,11 @@ std::string partition_name(const PartitionRule& rule, Names& taken) {
   return name;
 }
 
-Properties new_properties(const TargetLayout& layout) {
+Properties new_properties(const WritePlan& plan) {
   return {{"format-version", "2"},
           {"write.metadata.delete-after-commit.enabled", "true"},
           {"write.parquet.compression-codec", "zstd"},
-          {kWriteModeProperty, name_of(layout.mode)}};
+          {kWriteModeProperty, write_mode_of(plan.method)}};
 }
 
 json field_json(int id, const ColumnInfo& column) {
@@ -176,25 +174,25 @@ const Field& field_for(const Table& table, const ColumnInfo& column) {
   return *field;
 }
 
-std::vector<std::string> check_schema(const TargetLayout& layout, const Table* table) {
+std::vector<std::string> check_schema(const WritePlan& plan, const Table* table) {
   std::vector<std::string> warnings;
-  const std::string target = layout.table.name.display();
+  const std::string target = plan.table.name.display();
   const auto follows_key = [&](const PartitionRule& rule) {
-    return std::ranges::count(layout.key, position_of(layout.columns, rule.column)) > 0;
+    return std::ranges::count(plan.key, position_of(plan.columns, rule.column)) > 0;
   };
-  if (!std::ranges::all_of(wanted_rules(layout), follows_key) && layout.mode == WriteMode::upsert) {
+  if (!std::ranges::all_of(wanted_rules(plan), follows_key) && plan.method == Write::merge) {
     warnings.push_back(target +
                        " is partitioned by a column outside its key, so its deletes span "
                        "partitions; ClickHouse ignores such deletes, and shows old rows");
   }
   if (table == nullptr) return warnings;
-  for (const ColumnInfo& column : layout.columns) field_for(*table, column);
-  check_mode(layout, *table);
-  check_partitions(layout, *table);
-  if (layout.mode == WriteMode::append || layout.table.made_by_pipeline) return warnings;
+  for (const ColumnInfo& column : plan.columns) field_for(*table, column);
+  check_mode(plan, *table);
+  check_partitions(plan, *table);
+  if (plan.method == Write::append || plan.table.made_by_pipeline) return warnings;
   Names unwritten;
   for (const Field& field : table->fields) {
-    if (!position_of(layout.columns, field.name)) unwritten.push_back(field.name);
+    if (!position_of(plan.columns, field.name)) unwritten.push_back(field.name);
   }
   if (!unwritten.empty()) {
     warnings.push_back(
@@ -204,39 +202,39 @@ std::vector<std::string> check_schema(const TargetLayout& layout, const Table* t
   return warnings;
 }
 
-json create_request(const TargetLayout& layout) {
+json create_request(const WritePlan& plan) {
   const auto id_at = [](size_t at) { return static_cast<int>(at) + 1; };
   json schema = {{"type", "struct"}, {"schema-id", 0}};
-  for (size_t at = 0; at < layout.columns.size(); ++at) {
-    schema["fields"].push_back(field_json(id_at(at), layout.columns[at]));
+  for (size_t at = 0; at < plan.columns.size(); ++at) {
+    schema["fields"].push_back(field_json(id_at(at), plan.columns[at]));
   }
-  for (const size_t at : layout.key) schema["identifier-field-ids"].push_back(id_at(at));
+  for (const size_t at : plan.key) schema["identifier-field-ids"].push_back(id_at(at));
 
   PartitionSpec spec;
-  Names taken = names_of(layout.columns);
-  for (const PartitionRule& rule : wanted_rules(layout)) {
-    spec.fields.push_back({id_at(position_of(layout.columns, rule.column).value()),
+  Names taken = names_of(plan.columns);
+  for (const PartitionRule& rule : wanted_rules(plan)) {
+    spec.fields.push_back({id_at(position_of(plan.columns, rule.column).value()),
                            kFirstPartitionId + static_cast<int>(spec.fields.size()),
                            partition_name(rule, taken), rule.transform});
   }
-  return {{"name", layout.table.name.name},
+  return {{"name", plan.table.name.name},
           {"schema", schema},
           {"partition-spec", {{"spec-id", 0}, {"fields", spec.fields_json()}}},
           {"stage-create", false},
-          {"properties", new_properties(layout)}};
+          {"properties", new_properties(plan)}};
 }
 
-std::string spark_statement(const TargetLayout& layout) {
+std::string spark_statement(const WritePlan& plan) {
   const auto quoted = [](std::string_view name) { return enclose(name, '`'); };
-  const TableName& name = layout.table.name;
+  const TableName& name = plan.table.name;
   std::string text = "CREATE TABLE " + join(split(name.schema, '.'), ".", quoted) + "." +
                      quoted(name.name) + " (\n";
-  text += join(layout.columns, ",\n", [&](const ColumnInfo& column) {
+  text += join(plan.columns, ",\n", [&](const ColumnInfo& column) {
     return "  " + quoted(column.name) + " " + spark_type(column.type.name) +
            (column.nullable ? "" : " NOT NULL");
   });
   text += "\n) USING iceberg\n";
-  if (const std::vector<PartitionRule> rules = wanted_rules(layout); !rules.empty()) {
+  if (const std::vector<PartitionRule> rules = wanted_rules(plan); !rules.empty()) {
     const auto show = [&](const PartitionRule& rule) {
       return spelled({rule.transform, quoted(rule.column)});
     };

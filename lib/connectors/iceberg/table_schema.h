@@ -3,21 +3,21 @@
 #include <string>
 #include <vector>
 
-#include "connector/change_sink.h"
+#include "connector/destination.h"
 #include "connectors/iceberg/table.h"
 
 namespace rowlift::iceberg {
 
 TableInfo info_of(const Table& table);
 
-// As ChangeSink::check(). `table` is null if it does not exist yet.
-std::vector<std::string> check_schema(const TargetLayout& layout, const Table* table);
+// As Destination::check(). `table` is null if it does not exist yet.
+std::vector<std::string> check_schema(const WritePlan& plan, const Table* table);
 
 // Refuses a table that lacks the column, or has it in a type that cannot be written.
 const Field& field_for(const Table& table, const ColumnInfo& column);
 
-nlohmann::json create_request(const TargetLayout& layout);
-std::string spark_statement(const TargetLayout& layout);
+nlohmann::json create_request(const WritePlan& plan);
+std::string spark_statement(const WritePlan& plan);
 
 // Proposals for Catalog::revise().
 nlohmann::json propose_columns(const Table& table, const std::vector<ColumnInfo>& columns);

@@ -25,7 +25,7 @@ TableWriter::TableWriter(const std::shared_ptr<Storage>& storage, const Table& t
   deletes_.emplace(storage, table, key_fields, delete_spec);
 }
 
-void TableWriter::write(const TargetRows& rows) {
+void TableWriter::write(const RowSet& rows) {
   for (size_t at = 0; at < fields_.size(); ++at) {
     store(fields_[at].type, *rows.columns[at], pending_.columns[at]);
   }

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "connector/change_sink.h"
+#include "connector/destination.h"
 #include "connectors/iceberg/file_set.h"
 
 namespace rowlift::iceberg {
@@ -26,7 +26,7 @@ class TableWriter {
 
   // Until finish(), the rows have distinct keys that the table lacks.
   void expect_new_keys() { keys_are_new_ = true; }
-  void write(const TargetRows& rows);
+  void write(const RowSet& rows);
   // Closes every file, and adds the rounds since the last call.
   void finish(std::vector<Round>& rounds);
 

@@ -39,18 +39,22 @@ bool only_adds_fields(const Table& before, const Table& after) {
 
 }  // namespace
 
-TableTarget::TableTarget(Catalog& catalog, TargetLayout layout, Record record,
-                         std::string writer_lock)
-    : catalog_(catalog),
-      layout_(std::move(layout)),
+bool has_data(const Table& table) {
+  return std::ranges::any_of(live_manifests(*formats().open_storage(table.storage_settings), table),
+                             [](const Manifest& manifest) { return manifest.at("content") == 0; });
+}
+
+TableTarget::TableTarget(Catalog& catalog, WritePlan plan, Record record, std::string writer_lock)
+    : TableWrite(std::move(plan)),
+      catalog_(catalog),
       record_(std::move(record)),
       writer_lock_(std::move(writer_lock)),
-      table_(catalog.load(layout_.table.name)) {
-  TargetDefinition(layout_.table).confirm({}, info_of(table_));
+      table_(catalog.load(plan_.table.name)) {
+  TargetDefinition(plan_.table).confirm({}, info_of(table_));
   // Only `state adopt` gets here with such a table.
   if (record_.is_ahead_of(table_)) record_.snapshot_id = record_.sequence = 0;
-  for (const size_t at : layout_.key)
-    changes_.key_ids.push_back(field_for(table_, layout_.columns[at]).id);
+  for (const size_t at : plan_.key)
+    changes_.key_ids.push_back(field_for(table_, plan_.columns[at]).id);
   choose_delete_spec();
   use_storage_of(table_);
   storage_->reach(table_.data_folder() + "/" + random_uuid() + ".parquet");
@@ -63,7 +67,7 @@ void TableTarget::choose_delete_spec() {
   const auto follows_key = [&](const PartitionField& part) {
     return std::ranges::count(changes_.key_ids, part.source_id) > 0;
   };
-  if (layout_.mode == WriteMode::append ||
+  if (plan_.method == Write::append ||
       (table_.specs.size() == 1 && std::ranges::all_of(table_.spec.fields, follows_key))) {
     changes_.delete_spec = table_.spec;
     return;
@@ -88,18 +92,21 @@ void TableTarget::use_storage_of(const Table& table) {
 
 void TableTarget::start_writer() {
   std::vector<Field> fields;
-  for (const ColumnInfo& column : layout_.columns) fields.push_back(field_for(table_, column));
-  writer_.emplace(storage_, table_, std::move(fields), layout_.key, changes_.delete_spec);
+  for (const ColumnInfo& column : plan_.columns) fields.push_back(field_for(table_, column));
+  writer_.emplace(storage_, table_, std::move(fields), plan_.key, changes_.delete_spec);
   if (in_snapshot_) writer_->expect_new_keys();
 }
 
-void TableTarget::begin_snapshot(bool replace) {
-  changes_.clears = replace;
-  in_snapshot_ = true;
-  writer_->expect_new_keys();
+void TableTarget::send(const NextBatch& next, bool /*skips*/) {
+  if (const std::optional<Write> snapshot = std::exchange(plan_.snapshot, {})) {
+    changes_.clears = snapshot == Write::replace && has_data(catalog_.load(table_.name));
+    in_snapshot_ = true;
+    writer_->expect_new_keys();
+  }
+  while (const EncodedBatch* batch = next()) write(batch->rows);
 }
 
-void TableTarget::write(const TargetRows& rows) {
+void TableTarget::write(const RowSet& rows) {
   if (Clock::now() >= settings_due_) {
     const std::shared_ptr<Storage> before = storage_;
     use_storage_of(catalog_.load(table_.name));
@@ -128,7 +135,7 @@ void TableTarget::add_columns(const std::vector<ColumnInfo>& columns) {
   if (only_adds_fields(table_, widened)) table_.schema_id = widened.schema_id;
   require_unchanged(widened);
   table_ = std::move(widened);
-  layout_.columns.insert(layout_.columns.end(), columns.begin(), columns.end());
+  plan_.columns.insert(plan_.columns.end(), columns.begin(), columns.end());
   use_storage_of(table_);
   start_writer();
 }
@@ -137,13 +144,13 @@ std::vector<std::optional<TextRow>> TableTarget::read_stored(const RowLookup& lo
   const auto fields_at = [&](const std::vector<size_t>& positions) {
     std::vector<Field> fields;
     fields.reserve(positions.size());
-    for (const size_t at : positions) fields.push_back(field_for(table_, layout_.columns[at]));
+    for (const size_t at : positions) fields.push_back(field_for(table_, plan_.columns[at]));
     return fields;
   };
   if (!live_files_) {
     const Table table = catalog_.load(table_.name);
     require_unchanged(table);
-    live_files_.emplace(*storage_, table, fields_at(layout_.key));
+    live_files_.emplace(*storage_, table, fields_at(plan_.key));
   }
   return live_files_->look_up(*storage_, lookup.keys, fields_at(lookup.columns));
 }
@@ -187,9 +194,9 @@ void TableTarget::commit(const TargetState& state) {
     require_unchanged(table);
     json updates = json::array();
     if (snapshot) {
-      const bool replaces_rows = layout_.mode == WriteMode::upsert && !changes_.clears;
+      const bool replaces_rows = plan_.method == Write::merge && !changes_.clears;
       if (replaces_rows && !table.history.empty() && table.history.front().id != last_written_)
-        refuse_foreign_values(*storage_, table, layout_.columns);
+        refuse_foreign_values(*storage_, table, plan_.columns);
       const json added =
           snapshot->after(table, {{"rowlift.position", text_of(state.position.change_id)}});
       next.snapshot_id = added.at("snapshot-id");

@@ -11,19 +11,20 @@
 
 namespace rowlift::iceberg {
 
+bool has_data(const Table& table);
+
 // Gathers a table's changes in files, which no reader sees until commit() makes them a snapshot.
-class TableTarget final : public Target {
+class TableTarget final : public TableWrite {
  public:
   // `record` is the one that the runner's position came from.
-  TableTarget(Catalog& catalog, TargetLayout layout, Record record, std::string writer_lock);
+  TableTarget(Catalog& catalog, WritePlan plan, Record record, std::string writer_lock);
 
-  void begin_snapshot(bool replace) override;
-  void write(const TargetRows& rows) override;
+  void send(const NextBatch& next, bool skips) override;
   void truncate(ChangeId change_id) override;
   void add_columns(const std::vector<ColumnInfo>& columns) override;
   std::vector<std::optional<TextRow>> read_stored(const RowLookup& lookup) override;
-  ChangeId durable() const override {
-    return record_.state ? record_.state->position.change_id : ChangeId();
+  WriteProgress progress() const override {
+    return {record_.state ? record_.state->position.change_id : ChangeId()};
   }
 
   void commit(const TargetState& state);
@@ -34,11 +35,11 @@ class TableTarget final : public Target {
 
   void choose_delete_spec();
   void start_writer();
+  void write(const RowSet& rows);
   void use_storage_of(const Table& table);
   void require_unchanged(const Table& table) const;
 
   Catalog& catalog_;
-  TargetLayout layout_;
   Record record_;
   std::string writer_lock_;
   Table table_;  // Its schema and its partitions are those of the files.

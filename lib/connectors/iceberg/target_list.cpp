@@ -46,11 +46,11 @@ void update_target_list(Catalog& catalog, const TableName& name, const std::stri
   unless(ErrorCode::permission_denied, [&] {
     if (!catalog.find(target_list_of(name))) {
       if (uuid.empty()) return;
-      const TargetLayout layout{.table = {.name = target_list_of(name)},
-                                .mode = WriteMode::append,
-                                .columns = {{"unused", value_type(parse_type("string"))}}};
+      const WritePlan plan{.table = {.name = target_list_of(name)},
+
+                           .columns = {{"unused", value_type(parse_type("string"))}}};
       unless(ErrorCode::transaction_conflict,
-             [&] { catalog.create(layout.table.name, create_request(layout)); });
+             [&] { catalog.create(plan.table.name, create_request(plan)); });
     }
     catalog.revise(target_list_of(name), propose);
   });

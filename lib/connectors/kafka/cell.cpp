@@ -68,6 +68,7 @@ Cell::Cell(MessageColumn column, const BrokerOptions& options)
       format_(options.format),
       decimals_(format_ == MessageFormat::debezium ? options.decimals : DecimalEncoding::text) {
   conversion_.rounds_decimals = options.rounds_decimals;
+  conversion_.rounding_key = kPipelineRoundingKey;
 }
 
 // Where Debezium left out a whole map, its placeholder stands for each entry.

@@ -19,37 +19,27 @@ namespace {
 // A topic has no rows to copy. This only says where each new target starts.
 class StartingPoint final : public Snapshot {
  public:
-  StartingPoint(std::vector<TableRequest> tables, std::string cluster, TopicOffsets offsets)
-      : tables_(std::move(tables)), cluster_(std::move(cluster)), offsets_(std::move(offsets)) {}
-
-  SourceTable table(size_t table) const override {
-    return TopicSchema::decode(tables_[table].definition).table(tables_[table].name);
-  }
-
-  Position position(size_t table) const override {
-    Bookmark bookmark{cluster_};
-    for (const int64_t offset : offsets_.at(tables_[table].name.name))
-      bookmark.partitions.push_back({offset});
-    return {{first_, 0}, bookmark.encode(), tables_[table].definition};
+  StartingPoint(const std::vector<TableRequest>& requests, const std::string& cluster,
+                const TopicOffsets& offsets) {
+    // Batches take longer than a microsecond, so this lies above every change id before a reset.
+    const auto first = static_cast<Offset>(std::max<int64_t>(1, timestamp_now()));
+    for (const TableRequest& request : requests) {
+      tables.push_back(TopicSchema::decode(request.definition).table(request.name));
+      Bookmark bookmark{cluster};
+      for (const int64_t offset : offsets.at(request.name.name))
+        bookmark.partitions.push_back({offset});
+      positions.push_back({{first, 0}, bookmark.encode(), request.definition});
+    }
   }
 
   std::unique_ptr<Reader> read(size_t /*table*/) override { return nullptr; }
-
- private:
-  std::vector<TableRequest> tables_;
-  std::string cluster_;
-  TopicOffsets offsets_;
-  // Batches take longer than a microsecond, so this lies above every change id from before a reset.
-  Offset first_ = static_cast<Offset>(std::max<int64_t>(1, timestamp_now()));
 };
 
 class TopicSource final : public ChangeSource {
  public:
   explicit TopicSource(const ChangeSourceOptions& options) : options_(options) {}
 
-  SourceTable describe(const TableName& name) override { return describe_as(name, {}); }
-
-  SourceTable describe_as(const TableName& name, const TopicReading& reading) override {
+  SourceTable describe(const TableName& name, const TopicReading& reading) override {
     if (!contains(topics_, name.name)) topics_.push_back(name.name);
     consumer().count_partitions({name.name});
     TopicSchema topic_schema{std::any_cast<std::vector<MessageColumn>>(reading.own)};
@@ -76,13 +66,12 @@ class TopicSource final : public ChangeSource {
     return {};
   }
 
-  Offset head() override {
-    head_ = edges_of(consumer(), topics_, Consumer::Edge::newest);
+  // Kafka keeps its messages for a time, whoever reads them.
+  Offset attach(const std::vector<TableRequest>& /*tables*/, bool /*resuming*/,
+                bool finds_head) override {
+    if (finds_head) head_ = edges_of(consumer(), topics_, Consumer::Edge::newest);
     return kUnnumberedHead;
   }
-
-  // Kafka keeps its messages for a time, whoever reads them.
-  void attach(const std::vector<TableRequest>& /*tables*/, bool /*resuming*/) override {}
   void detach() override {}
 
   std::unique_ptr<Snapshot> snapshot(const std::vector<TableRequest>& tables) override {

@@ -145,7 +145,7 @@ TableInfo Catalog::outline(const TableName& name) {
   if (!rows.empty()) {
     table.name = {cell(rows[0], 0), cell(rows[0], 1)};
     table.unsupported = why_unsupported(cell(rows[0], 2), cell(rows[0], 3));
-    table.made_by_transform = cell(rows[0], 4).starts_with(kTransformMark);
+    table.comment = cell(rows[0], 4);
   }
   table.id = connection_.server().id + "/" + dialect_.table(table.name);
   read_indexes(table);
@@ -330,15 +330,9 @@ void Catalog::find_references(TableInfo& table, bool for_deleting) {
         " AND CONSTRAINT_NAME = " + dialect_.string(key.name));
     key.changes_children = rule != "RESTRICT" && rule != "NO ACTION";
   }
-  if (count > std::ssize(table.inbound)) {
-    if (for_deleting) {
-      throw Error(ErrorCode::permission_denied,
-                  "a table that the destination's user cannot see has a foreign key to " +
-                      table.name.display(),
-                  "Grant SELECT on the tables that refer to it.");
-    }
+  table.has_hidden_children = count > std::ssize(table.inbound);
+  if (table.has_hidden_children && !for_deleting)
     std::ranges::move(hidden_cascades(table), std::back_inserter(table.inbound));
-  }
 }
 
 TableList Catalog::list_tables(const std::string& schema) {

@@ -27,7 +27,7 @@ class Catalog {
   std::string storage_id(const TableName& table);
   // Of the views that `select` reads, directly or not. Empty without SHOW VIEW.
   std::string view_definitions(const std::string& select);
-  // As Destination::find_references().
+  // Fills in TableInfo::inbound.
   void find_references(TableInfo& table, bool for_deleting);
   // Whether find_references() would notice a key from any table of the same database.
   bool sees_references(const TableInfo& table);

@@ -85,14 +85,14 @@ ErrorCode classify(unsigned number, std::string_view state) {
 
 }  // namespace
 
-Handle connect(const Endpoint& endpoint, sql::Role role, int timeout_seconds) {
+Handle connect(const Endpoint& endpoint, Role role, int timeout_seconds) {
   static std::once_flag initialised;
   std::call_once(initialised, [] { mysql_library_init(0, nullptr, nullptr); });
   const Address address = Address::parse(endpoint.uri);
   Handle handle(mysql_init(nullptr));
   const auto timeout = static_cast<unsigned>(timeout_seconds);
   const unsigned long largest_packet = 1UL << 30;
-  const unsigned sends_data = role == sql::Role::destination ? 1 : 0;
+  const unsigned sends_data = role == Role::source ? 0 : 1;
   const unsigned protocol =
       address.socket.empty() && !address.host.empty() ? MYSQL_PROTOCOL_TCP : MYSQL_PROTOCOL_SOCKET;
   mysql_options(handle.get(), MYSQL_OPT_CONNECT_TIMEOUT, &timeout);
@@ -131,11 +131,10 @@ void refuse_local_files(MYSQL* handle) {
       nullptr);
 }
 
-void throw_server_error(sql::Role role, unsigned number, std::string_view state,
-                        std::string message) {
+void throw_server_error(Role role, unsigned number, std::string_view state, std::string message) {
   const ErrorCode code = classify(number, state);
   if (code != ErrorCode::row_error) throw sql::server_error(code, role, message);
-  if (role == sql::Role::source) throw sql::server_error(ErrorCode::query_failed, role, message);
+  if (role == Role::source) throw sql::server_error(ErrorCode::query_failed, role, message);
   // That number counts within one statement, and would mislead.
   if (const size_t at = message.rfind(" at row ");
       at != std::string::npos &&

@@ -23,13 +23,13 @@ using Statement = std::unique_ptr<MYSQL_STMT, Release>;
 // bool in one library and char in the other.
 using Flag = std::remove_pointer_t<decltype(MYSQL_BIND::is_null)>;
 
-Handle connect(const Endpoint& endpoint, sql::Role role, int timeout_seconds);
+Handle connect(const Endpoint& endpoint, Role role, int timeout_seconds);
 
 // Left to itself, the library sends the server whichever file it names.
 void refuse_local_files(MYSQL* handle);
 
 // Throws a Refusal if a destination blames a row, else an Error.
-[[noreturn]] void throw_server_error(sql::Role role, unsigned number, std::string_view state,
+[[noreturn]] void throw_server_error(Role role, unsigned number, std::string_view state,
                                      std::string message);
 
 }  // namespace rowlift::mysql

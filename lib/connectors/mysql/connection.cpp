@@ -22,7 +22,7 @@ bool is_among(const Numbers& numbers, int number) {
   return std::ranges::find(numbers, number) != numbers.end();
 }
 
-Handle idle_or_new(const ConnectOptions& options, sql::Role role) {
+Handle idle_or_new(const ConnectOptions& options, Role role) {
   if (options.pool != nullptr) {
     if (auto idle = options.pool->take<Handle>(options.endpoint, name_of(role))) return idle;
   }
@@ -31,7 +31,7 @@ Handle idle_or_new(const ConnectOptions& options, sql::Role role) {
 
 }  // namespace
 
-Connection::Connection(const ConnectOptions& options, sql::Role role)
+Connection::Connection(const ConnectOptions& options, Role role)
     : options_(options),
       role_(role),
       handle_(idle_or_new(options, role)),
@@ -154,7 +154,7 @@ void Connection::interrupt(bool cut) {
   const bool sent = send_or_abandon(
       [endpoint = options_.endpoint, timeout = options_.connect_timeout_seconds,
        statement = (cut ? "KILL CONNECTION " : "KILL QUERY ") + std::to_string(thread_id_)] {
-        mysql_query(connect(endpoint, sql::Role::source, timeout).get(), statement.c_str());
+        mysql_query(connect(endpoint, Role::source, timeout).get(), statement.c_str());
       });
   if (!sent) socket_.cut();
 }

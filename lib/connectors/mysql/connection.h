@@ -14,7 +14,7 @@ namespace rowlift::mysql {
 // interrupt().
 class Connection final : public sql::Session {
  public:
-  Connection(const ConnectOptions& options, sql::Role role);
+  Connection(const ConnectOptions& options, Role role);
   ~Connection() override;
 
   // Also refuses a statement whose warnings say that it changed or dropped a value.
@@ -49,7 +49,7 @@ class Connection final : public sql::Session {
   void send(const std::string& statement);
 
   ConnectOptions options_;
-  sql::Role role_;
+  Role role_;
   Handle handle_;
   unsigned long thread_id_;
   Socket socket_;

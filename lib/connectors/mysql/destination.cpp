@@ -1,10 +1,13 @@
 #include "connectors/mysql/destination.h"
 
 #include "connectors/mysql/catalog.h"
+#include "connectors/mysql/named_locks.h"
 #include "connectors/mysql/rebuild.h"
+#include "connectors/mysql/table_writer.h"
 #include "connectors/mysql/transaction.h"
 #include "connectors/sql/errors.h"
 #include "connectors/sql/sql_destination.h"
+#include "connectors/sql/sql_transaction.h"
 #include "core/text.h"
 
 namespace rowlift::mysql {
@@ -13,83 +16,119 @@ namespace {
 class MysqlDestination final : public sql::SqlDestination {
  public:
   explicit MysqlDestination(const ConnectOptions& options)
-      : connection_(options, sql::Role::destination),
+      : SqlDestination(options.role),
+        connection_(options, options.role),
         dialect_(connection_.server()),
-        catalog_(connection_, dialect_) {}
-
-  Capabilities capabilities() const override {
-    return {.locks_in_state_table = !connection_.server().full_featured,
-            .swaps_tables = connection_.server().full_featured};
-  }
-  std::string database_id() override { return connection_.server().id; }
-  TableInfo describe(const TableName& name) override {
-    TableInfo table = catalog_.describe(name);
-    if (table.made_by_transform && connection_.server().full_featured)
-      table.not_copied = what_a_copy_lacks(connection_, table.name);
-    return table;
-  }
-  bool has_table(const TableName& name) override { return catalog_.has_table(name); }
-
-  void find_references(TableInfo& table, bool for_deleting) override {
-    catalog_.find_references(table, for_deleting);
-  }
-
-  std::vector<TableLink> find_links(const std::vector<TableName>& tables) override {
-    return catalog_.find_links(tables);
-  }
-
-  // Preparing a statement checks it against every grant and role, and runs nothing.
-  void check_access(const Layout& layout, const Access& access) override {
-    if (!connection_.server().in_utc) refuse_instants(layout);
-    if (!connection_.server().full_featured) return;
-    const std::string table = dialect_.table(layout.table.name);
-    const std::string column = dialect_.name(layout.columns[layout.loaded - 1].name);
-    Names missing;
-    if (!may("INSERT INTO " + table + " (" + column + ") VALUES (?)"))
-      missing.emplace_back("INSERT");
-    if (access.reads && !may("SELECT " + column + " FROM " + table)) missing.emplace_back("SELECT");
-    const std::string updated =
-        layout.history && position_of(layout.table.columns, layout.history->flag.name)
-            ? dialect_.name(layout.history->flag.name)
-            : column;
-    if (access.updates && !may("UPDATE " + table + " SET " + updated + " = ?"))
-      missing.emplace_back("UPDATE");
-    if (access.deletes && !may("DELETE FROM " + table)) missing.emplace_back("DELETE");
-    if (!missing.empty()) refuse(join(missing), layout.table.name.display(), table);
-    if (access.stages && !may("CREATE TEMPORARY TABLE " +
-                              dialect_.temporary_name(layout.table.name, "_rowlift_probe") +
-                              " (id int PRIMARY KEY)")) {
-      refuse("CREATE TEMPORARY TABLES", "the database " + layout.table.name.schema,
-             dialect_.name(layout.table.name.schema) + ".*");
-    }
-    if (access.deletes && !catalog_.sees_references(layout.table)) {
-      throw Error(ErrorCode::permission_denied,
-                  "the destination's user cannot see whether a foreign key points at " +
-                      layout.table.name.display() +
-                      ", so a delete could harm the rows of another table",
-                  "Run: " + grant("REFERENCES", dialect_.name(layout.table.name.schema) + ".*") +
-                      " That shows the user the database's keys, and none of its rows.");
-    }
-  }
-
-  std::unique_ptr<Transaction> begin(const TaskIdentity& identity) override {
-    return mysql::begin(connection_, dialect_, identity);
+        catalog_(connection_, dialect_) {
+    capabilities_ = {.locks_in_state_table = !connection_.server().full_featured,
+                     .swaps_tables = connection_.server().full_featured};
+    // Otherwise INSERT ... SELECT would lock the rows that it reads, and the gaps between them.
+    if (!connection_.server().logs_statements)
+      connection_.execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
   }
 
  private:
   sql::Session& session() override { return connection_; }
   const sql::Dialect& dialect() const override { return dialect_; }
-  void briefly(const std::function<void()>& work) override { work(); }  // Each statement commits.
+
+  TableInfo read_definition(const TableName& name) override {
+    const bool for_pipeline = role_ == Role::sink;
+    if (for_pipeline && !name.schema.empty() && !has_schema(name.schema)) return {.name = name};
+    TableInfo table = catalog_.describe(name);
+    table.database_id = connection_.server().id;
+    if (table.made_by_transform() && connection_.server().full_featured)
+      table.not_copied = what_a_copy_lacks(connection_, table.name);
+    if (!for_pipeline) return table;
+    table.id.clear();  // It would not last through a failover.
+    // DELETE with an alias needs a default database.
+    if (table.exists && connection_.server().database.empty())
+      connection_.execute("USE " + dialect_.name(table.name.schema));
+    return table;
+  }
+
+  bool has_table(const TableName& name) override { return catalog_.has_table(name); }
+  bool has_schema(const std::string& schema) override {
+    return connection_.has_row("information_schema.SCHEMATA WHERE SCHEMA_NAME = " +
+                               dialect_.string(schema));
+  }
+
+  void find_references(TableInfo& table, bool for_deleting) override {
+    catalog_.find_references(table, for_deleting);
+  }
+
+  // Preparing a statement checks it against every grant and role, and runs nothing.
+  void check_access(const WritePlan& plan) override {
+    const Access& access = plan.access;
+    if (!connection_.server().in_utc) refuse_instants(plan);
+    if (!connection_.server().full_featured) return;
+    const std::string table = dialect_.table(plan.table.name);
+    const std::string column = dialect_.name(plan.columns[plan.loaded - 1].name);
+    Names missing;
+    if (!may("INSERT INTO " + table + " (" + column + ") VALUES (?)"))
+      missing.emplace_back("INSERT");
+    if (access.reads && !may("SELECT " + column + " FROM " + table)) missing.emplace_back("SELECT");
+    const std::string updated =
+        plan.history && position_of(plan.table.columns, plan.history->flag.name)
+            ? dialect_.name(plan.history->flag.name)
+            : column;
+    if (access.updates && !may("UPDATE " + table + " SET " + updated + " = ?"))
+      missing.emplace_back("UPDATE");
+    if (access.deletes && !may("DELETE FROM " + table)) missing.emplace_back("DELETE");
+    if (!missing.empty()) refuse(join(missing), plan.table.name.display(), table);
+    if (access.stages && !may("CREATE TEMPORARY TABLE " +
+                              dialect_.temporary_name(plan.table.name, "_rowlift_probe") +
+                              " (id int PRIMARY KEY)")) {
+      refuse("CREATE TEMPORARY TABLES", "the database " + plan.table.name.schema,
+             dialect_.name(plan.table.name.schema) + ".*");
+    }
+    if (access.deletes && !catalog_.sees_references(plan.table)) {
+      throw Error(ErrorCode::permission_denied,
+                  "the destination's user cannot see whether a foreign key points at " +
+                      plan.table.name.display() +
+                      ", so a delete could harm the rows of another table",
+                  "Run: " + grant("REFERENCES", dialect_.name(plan.table.name.schema) + ".*") +
+                      " That shows the user the database's keys, and none of its rows.");
+    }
+  }
+
+  std::unique_ptr<Transaction> begin_task(const Identity& identity) override {
+    return mysql::begin(connection_, dialect_, identity);
+  }
+
+  std::string stamp_of(const TableName& name) override {
+    std::string text =
+        sql::cell(connection_.query("SHOW CREATE TABLE " + dialect_.table(name)).at(0), 1);
+    // The next id is among the table's options, which follow the line that closes its columns.
+    const size_t counter = text.find(" AUTO_INCREMENT=", text.find("\n)"));
+    if (counter != std::string::npos) text.erase(counter, text.find(' ', counter + 1) - counter);
+    return text;
+  }
+
+  std::string hold_definition(const WritePlan& plan) override {
+    hold_table(connection_, dialect_, plan);
+    return stamp_of(plan.table.name);
+  }
+
+  // No task can have a name with a slash.
+  bool lock_target(const TableName& name) override {
+    return lock_task(connection_, {.task = "/pipeline", .table = name}, sql::kTaskLockSeconds);
+  }
+
+  std::unique_ptr<RowWriter> writer(const std::string& table,
+                                    const std::vector<ColumnInfo>& columns,
+                                    bool numbered) override {
+    return make_table_writer(connection_, dialect_, table, columns, numbered);
+  }
 
   // The session cannot leave its cluster's zone, in which the server would read each value.
-  static void refuse_instants(const Layout& layout) {
-    std::vector<ColumnInfo> written = layout.columns;
-    if (layout.history)
-      written.insert(written.end(), {layout.history->effective, layout.history->expired});
+  static void refuse_instants(const WritePlan& plan) {
+    std::vector<ColumnInfo> written = plan.columns;
+    if (plan.history)
+      written.insert(written.end(), {plan.history->effective, plan.history->expired});
     for (const ColumnInfo& column : written) {
       if (column.type.kind != Kind::timestamp_tz) continue;
       throw Error(ErrorCode::unsupported_table,
-                  "the column " + column.name + " of " + layout.table.name.display() +
+                  "the column " + column.name + " of " + plan.table.name.display() +
                       " is a TIMESTAMP, whose values SingleStore would shift by its time zone",
                   "Make it a DATETIME, or run the cluster in UTC.");
     }
@@ -114,7 +153,7 @@ class MysqlDestination final : public sql::SqlDestination {
 
   [[noreturn]] void refuse(const std::string& privileges, const std::string& shown,
                            const std::string& object) const {
-    throw sql::missing_privileges(privileges, shown, grant(privileges, object));
+    throw sql::missing_privileges(role_, privileges, shown, grant(privileges, object));
   }
 
   Connection connection_;

@@ -94,11 +94,13 @@ std::string_view without_offset(std::string_view text) {
   return text.ends_with("+00:00") ? text.substr(0, text.size() - 6) : text;
 }
 
-}  // namespace
-
+// What follows the UPDATE or DELETE of a join. Those get no hash join, so while its statistics
+// still call the table empty, MySQL would scan it for each row. Other servers see a comment.
 std::string index_hint(const sql::Join& join) {
   return join.table_has_index ? "/*+ JOIN_INDEX(d) */ " : "";
 }
+
+}  // namespace
 
 Dialect::Dialect(const Server& server) : sql::Dialect(traits_of(server)), server_(server) {}
 
@@ -235,7 +237,7 @@ ColumnInfo Dialect::derive_column(const std::string& name, const Type& from, Col
 
 std::string Dialect::table_options(const TableInfo& table) const {
   return std::string(server_.full_featured ? " ENGINE=InnoDB" : "") +
-         (table.made_by_transform ? " COMMENT=" + string(kTransformMark) : "");
+         (table.comment.empty() ? "" : " COMMENT=" + string(table.comment));
 }
 
 std::string Dialect::temporary_name(const TableName& beside, const std::string& name) const {
@@ -303,6 +305,10 @@ std::string Dialect::update(const sql::Join& on, const std::vector<sql::Assignme
 
 std::string Dialect::delete_from(const std::string& table) const {
   return "DELETE d FROM " + table + " d";
+}
+
+std::string Dialect::delete_joined(const sql::Join& join, const std::string& where) const {
+  return "DELETE " + index_hint(join) + "d FROM " + joined(join) + " WHERE " + where;
 }
 
 }  // namespace rowlift::mysql

@@ -5,10 +5,6 @@
 
 namespace rowlift::mysql {
 
-// What follows the UPDATE or DELETE of a join. Those get no hash join, so while its statistics
-// still call the table empty, MySQL would scan it for each row. Other servers see a comment.
-std::string index_hint(const sql::Join& join);
-
 // Nothing that it writes depends on sql_mode.
 class Dialect final : public sql::Dialect {
  public:
@@ -52,6 +48,7 @@ class Dialect final : public sql::Dialect {
   std::string update(const sql::Join& on, const std::vector<sql::Assignment>& assignments,
                      const std::string& where) const override;
   std::string delete_from(const std::string& table) const override;
+  std::string delete_joined(const sql::Join& join, const std::string& where) const override;
 
  private:
   bool is_local(const Type& type) const {

@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "connector/row_writer.h"
 #include "connectors/mysql/connection.h"
 #include "connectors/mysql/dialect.h"
+#include "connectors/sql/row_writer.h"
 
 namespace rowlift::mysql {
 

@@ -83,7 +83,7 @@ void give_up_tls([[maybe_unused]] MYSQL* handle) {
 #endif
 }
 
-Error lacks_tls(sql::Role role) {
+Error lacks_tls(Role role) {
   return sql::server_error(ErrorCode::connection_failed, role,
                            "ssl-mode asks for TLS, which the server does not offer");
 }
@@ -114,7 +114,7 @@ bool LoginGuard::admits(MYSQL* handle, bool sends_password) {
   return refused_ == Refused::nothing;
 }
 
-void LoginGuard::throw_if_refused(sql::Role role) const {
+void LoginGuard::throw_if_refused(Role role) const {
   if (refused_ == Refused::no_tls) throw lacks_tls(role);
   if (refused_ == Refused::clear_password) {
     throw Error(ErrorCode::access_denied,
@@ -124,7 +124,7 @@ void LoginGuard::throw_if_refused(sql::Role role) const {
   }
 }
 
-void LoginGuard::check_connected(MYSQL* handle, sql::Role role) const {
+void LoginGuard::check_connected(MYSQL* handle, Role role) const {
   if (mode_ >= TlsMode::required && mysql_get_ssl_cipher(handle) == nullptr) throw lacks_tls(role);
 }
 

@@ -22,9 +22,9 @@ class LoginGuard {
 
   // Called before a method sends anything.
   bool admits(MYSQL* handle, bool sends_password);
-  void throw_if_refused(sql::Role role) const;
+  void throw_if_refused(Role role) const;
   // A server that asks for no password at all has not met the guard.
-  void check_connected(MYSQL* handle, sql::Role role) const;
+  void check_connected(MYSQL* handle, Role role) const;
 
  private:
   TlsMode mode_;

@@ -19,7 +19,7 @@ std::string get(const std::string& name, int seconds) {
 
 }  // namespace
 
-bool lock_task(Connection& connection, const TaskIdentity& identity, int seconds) {
+bool lock_task(Connection& connection, const Identity& identity, int seconds) {
   return connection.number("SELECT " +
                            get(lock_name(identity.table, "task " + identity.task), seconds)) == 1;
 }

@@ -7,7 +7,7 @@
 // false when the wait runs out.
 namespace rowlift::mysql {
 
-bool lock_task(Connection& connection, const TaskIdentity& identity, int seconds);
+bool lock_task(Connection& connection, const Identity& identity, int seconds);
 bool lock_table(Connection& connection, const TableName& table, bool shared);
 
 }  // namespace rowlift::mysql

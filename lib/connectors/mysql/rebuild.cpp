@@ -87,7 +87,7 @@ void Rebuild::create(const TableInfo& wanted) {
   connection_.execute("CREATE TABLE " + successor + " LIKE " + dialect.table(existing_.name));
   if (const auto change = change_of_columns(
           existing_.columns, Catalog(connection_, dialect).outline(wanted.name).columns)) {
-    throw sql::server_error(ErrorCode::transaction_conflict, sql::Role::destination,
+    throw sql::server_error(ErrorCode::transaction_conflict, Role::destination,
                             existing_.name.display() + " changed as the run started: " + *change);
   }
   if (const Names changes = changes_toward(wanted); !changes.empty()) {
@@ -154,7 +154,7 @@ std::optional<Error> Rebuild::alteration(const TableName& name) {
       !Catalog(connection_, dialect).has_triggers(name)) {
     return {};
   }
-  return sql::server_error(ErrorCode::transaction_conflict, sql::Role::destination,
+  return sql::server_error(ErrorCode::transaction_conflict, Role::destination,
                            existing_.name.display() + " was altered while it was being rebuilt");
 }
 
@@ -171,7 +171,7 @@ void Rebuild::refuse_broken_views(const std::string& column) const {
   const Dialect dialect(connection_.server());
   const Names views = Catalog(connection_, dialect).views_reading(existing_.name, column);
   if (views.empty()) return;
-  throw sql::server_error(ErrorCode::dependent_objects, sql::Role::destination,
+  throw sql::server_error(ErrorCode::dependent_objects, Role::destination,
                           "the query no longer returns the column " + column + ", which the view " +
                               join(views) + " reads");
 }

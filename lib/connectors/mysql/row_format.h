@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "connector/row_writer.h"
 #include "connector/table.h"
+#include "connectors/sql/row_writer.h"
 
 // Rows as LOAD DATA reads them under CHARACTER SET binary: text as UTF-8, bits as a number. The
 // INSERT path takes its values from the same bytes, so the two cannot disagree.

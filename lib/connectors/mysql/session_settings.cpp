@@ -12,7 +12,7 @@ namespace {
 using Variables = std::map<std::string, std::string>;
 
 // The rest of the server's mode stays, since the user's SQL was written for it.
-std::string pinned_mode(const std::string& mode, sql::Role role) {
+std::string pinned_mode(const std::string& mode, Role role) {
   Names dropped = {"PAD_CHAR_TO_FULL_LENGTH",
                    "EMPTY_STRING_IS_NULL",
                    "HIGH_NOT_PRECEDENCE",
@@ -22,7 +22,7 @@ std::string pinned_mode(const std::string& mode, sql::Role role) {
                    "MYSQL323",
                    "MYSQL40"};
   Names kept = {"STRICT_ALL_TABLES", "NO_AUTO_VALUE_ON_ZERO"};
-  if (role == sql::Role::source) dropped.insert(dropped.end(), {"NO_ZERO_DATE", "NO_ZERO_IN_DATE"});
+  if (role == Role::source) dropped.insert(dropped.end(), {"NO_ZERO_DATE", "NO_ZERO_IN_DATE"});
   for (const std::string_view part : split(mode, ',')) {
     if (!contains(dropped, part) && !contains(kept, part)) kept.emplace_back(part);
   }
@@ -106,7 +106,7 @@ int64_t release_of(const std::string& version) {
 
 }  // namespace
 
-Server pin_settings(sql::Session& session, const ConnectOptions& options, sql::Role role) {
+Server pin_settings(sql::Session& session, const ConnectOptions& options, Role role) {
   // This comes first, since the limit cuts the list of variables too.
   session.execute("SET NAMES utf8mb4, sql_select_limit = 18446744073709551615");
   Server server = read_login(session, options.endpoint);

@@ -21,7 +21,7 @@ class MysqlSource;
 // What the sources of one snapshot share.
 struct SharedSnapshot {
   explicit SharedSnapshot(const ConnectOptions& options)
-      : owned(std::in_place, options, sql::Role::source), connection(*owned) {}
+      : owned(std::in_place, options, options.role), connection(*owned) {}
   explicit SharedSnapshot(Connection& borrowed) : connection(borrowed) {}
 
   std::optional<Connection> owned;
@@ -54,17 +54,8 @@ class MysqlSource final : public sql::SqlSource {
   TableList list_tables(const std::string& schema) override {
     return Catalog(connection_, dialect_).list_tables(schema);
   }
-  std::vector<TableLink> find_links(const std::vector<TableName>& tables) override {
-    return Catalog(connection_, dialect_).find_links(tables);
-  }
-  std::optional<int64_t> estimate_rows() override {
-    const TableName& table = selection_.table.value();
-    const std::string schema = table.schema.empty() ? "DATABASE()" : dialect_.string(table.schema);
-    return parse_integer(
-        connection_
-            .first_value("SELECT table_rows FROM information_schema.tables WHERE table_schema = " +
-                         schema + " AND table_name = " + dialect_.string(table.name))
-            .value_or(""));
+  Relations relate(const std::vector<TableName>& tables) override {
+    return {Catalog(connection_, dialect_).find_links(tables), Names(tables.size())};
   }
   SourceActivity activity() override { return activity_of(connection_); }
   std::unique_ptr<Source> sibling() override { return std::make_unique<MysqlSource>(snapshot_); }
@@ -112,7 +103,8 @@ class MysqlSource final : public sql::SqlSource {
     return is_verbatim(exact) ? query(exact.filter) : SqlSource::statement(exact);
   }
 
-  std::vector<std::unique_ptr<Reader>> open(const ReadRequest& request) override {
+  std::vector<std::unique_ptr<Reader>> open(const ReadRequest& asked) override {
+    const ReadRequest request = with_rank(asked);
     take_snapshot();
     connection_.use_zone(zone_);
     Statement prepared = connection_.prepare(statement(request));
@@ -145,6 +137,12 @@ class MysqlSource final : public sql::SqlSource {
     return connection_;
   }
   const sql::Dialect& dialect() const override { return dialect_; }
+  std::string estimate_query() override {
+    const TableName& table = selection_.table.value();
+    return "SELECT table_rows FROM information_schema.tables WHERE table_schema = " +
+           (table.schema.empty() ? "DATABASE()" : dialect_.string(table.schema)) +
+           " AND table_name = " + dialect_.string(table.name);
+  }
 
   // Definitions have no versions, so every table is held before the first read fixes the snapshot.
   // One that was swapped or truncated after that would seem empty.
@@ -241,7 +239,7 @@ class MysqlSource final : public sql::SqlSource {
   void describe_table(const TableName& name) {
     Catalog catalog(connection_, dialect_);
     const TableInfo table = catalog.outline(name);
-    if (!table.exists) throw sql::table_not_found(sql::Role::source, table.name.display());
+    if (!table.exists) throw sql::table_not_found(Role::source, table.name.display());
     choose_columns(table.columns);
     for (ColumnInfo& column : info_.columns)
       column.type.allows_zero_dates = is_calendar(column.type.kind);
@@ -258,7 +256,7 @@ class MysqlSource final : public sql::SqlSource {
   std::vector<ColumnInfo> result_columns(const Statement& statement) const {
     const ResultSet result(mysql_stmt_result_metadata(statement.get()));
     if (!result)
-      throw sql::server_error(ErrorCode::query_failed, sql::Role::source,
+      throw sql::server_error(ErrorCode::query_failed, Role::source,
                               "the query is not one that returns rows");
     std::vector<ColumnInfo> columns;
     while (const MYSQL_FIELD* field = mysql_fetch_field(result.get()))

@@ -4,7 +4,6 @@
 #include "connectors/mysql/address.h"
 #include "connectors/mysql/binlog/source.h"
 #include "connectors/mysql/destination.h"
-#include "connectors/mysql/sink.h"
 #include "connectors/mysql/source.h"
 
 namespace rowlift::mysql {
@@ -32,8 +31,6 @@ System system() {
   const SchemeInfo mariadb = scheme_called("mariadb");
   return {
       .schemes = {mysql, mariadb, scheme_called("singlestore")},
-      .connect_source = connect_source,
-      .connect_destination = connect_destination,
       .as_source = {.name = "mysql",
                     .title = "MySQL",
                     .schemes = {mysql, mariadb},
@@ -43,9 +40,10 @@ System system() {
                               .minimum = 1,
                               .maximum = 4'294'967'295}},
                     .make_reader = config::make_reader<KeyReader>},
-      .connect_change_source = binlog::connect_change_source,
       .as_sink = {.name = "mysql", .title = "MySQL", .schemes = {mysql, mariadb}},
-      .connect_sink = [](const SinkOptions& options) { return connect_sink(options.connect); },
+      .connect_source = connect_source,
+      .connect_change_source = binlog::connect_change_source,
+      .connect_destination = connect_destination,
   };
 }
 

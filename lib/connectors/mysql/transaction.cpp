@@ -9,7 +9,7 @@
 #include "connectors/mysql/source.h"
 #include "connectors/mysql/table_writer.h"
 #include "connectors/sql/errors.h"
-#include "connectors/sql/sql_destination.h"
+#include "connectors/sql/sql_transaction.h"
 #include "core/failure_point.h"
 #include "core/text.h"
 
@@ -19,11 +19,11 @@ namespace {
 // DDL commits here, so a transform's target is built under another name and renamed after COMMIT.
 class MysqlTransaction final : public sql::SqlTransaction {
  public:
-  MysqlTransaction(Connection& connection, const Dialect& dialect, const TaskIdentity& identity)
-      : SqlTransaction(connection, dialect, identity),
+  MysqlTransaction(Connection& connection, const Dialect& in, const Identity& identity)
+      : SqlTransaction(connection, in, identity),
         connection_(connection),
-        dialect_(dialect),
-        catalog_(connection, dialect),
+        dialect_(in),
+        catalog_(connection, in),
         fresh_(beside_target("new")),
         retired_(beside_target("old")) {}
 
@@ -40,14 +40,11 @@ class MysqlTransaction final : public sql::SqlTransaction {
     // DELETE with an alias needs a default database.
     if (server.database.empty())
       connection_.execute("USE " + dialect_.name(identity_.table.schema));
-    // Otherwise INSERT ... SELECT would lock the rows that it reads.
-    if (!server.logs_statements)
-      connection_.execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
     connection_.execute("SET autocommit = 0");
     lock_task(identity_);
   }
 
-  void lock_task(const TaskIdentity& identity) override {
+  void lock_task(const Identity& identity) override {
     if (connection_.server().full_featured) {
       if (mysql::lock_task(connection_, identity, sql::kTaskLockSeconds)) return;
       throw sql::already_running(identity.task);
@@ -57,7 +54,7 @@ class MysqlTransaction final : public sql::SqlTransaction {
     connection_.set_lock_timeout(connection_.options().lock_timeout_seconds);
   }
 
-  void take_turn(const TaskIdentity& identity, bool shared) override {
+  void take_turn(const Identity& identity, bool shared) override {
     if (connection_.server().full_featured ? lock_table(connection_, identity.table, shared)
                                            : state_of(identity).lock_table()) {
       return;
@@ -65,18 +62,7 @@ class MysqlTransaction final : public sql::SqlTransaction {
     throw sql::no_turn(identity.table.display());
   }
 
-  // Any statement keeps its metadata lock until the transaction ends. This one writes no row, and
-  // needs no privilege but INSERT. Without IGNORE, MariaDB would miss the other columns.
-  void hold_definition(const Layout& layout, const Access& /*access*/) override {
-    connection_.execute("INSERT IGNORE INTO " + dialect_.table(layout.table.name) + " (" +
-                        dialect_.name(layout.columns.front().name) +
-                        ") SELECT NULL FROM DUAL WHERE FALSE");
-  }
-
-  void adopt_history(const Layout& layout, const std::string& instant) override {
-    restore_settings();
-    SqlTransaction::adopt_history(layout, instant);
-  }
+  void hold_definition(const WritePlan& plan) override { hold_table(connection_, dialect_, plan); }
 
   // A procedure may hide a COMMIT, which shows only in that the savepoint is gone.
   void execute(const std::string& statement, const std::string& timezone) override {
@@ -107,21 +93,20 @@ class MysqlTransaction final : public sql::SqlTransaction {
     connection_.use_zone("");
   }
 
-  void read_as_source(const Selection& selection, const std::string& select,
-                      const std::vector<ColumnInfo>& columns,
+  void read_as_source(const LocalQuery& query,
                       const std::function<void(const std::string&)>& fill) override {
-    const std::string zone = hold_selection(connection_, selection, columns);
+    const std::string zone = hold_selection(connection_, query.selection, query.described);
     const auto is_instant = [](const auto& column) {
       return column.type.kind == Kind::timestamp_tz;
     };
     connection_.use_zone(zone);
-    if (zone.empty() || std::ranges::none_of(columns, is_instant)) {
-      fill(select);
+    if (zone.empty() || std::ranges::none_of(query.described, is_instant)) {
+      fill(query.statement);
       return connection_.use_zone("");
     }
     // The select gives its instants in UTC, and only a session in UTC can store them as such.
     const std::string buffer = dialect_.temporary_name(identity_.table, "_rowlift_read");
-    store_result(select, buffer);
+    store_result(query.statement, buffer);
     connection_.use_zone("");
     fill("SELECT * FROM " + buffer + " ORDER BY " + sql::kOrdinal);
     connection_.execute(dialect_.drop_temporary(buffer));
@@ -145,9 +130,10 @@ class MysqlTransaction final : public sql::SqlTransaction {
     }
   }
 
-  void remove_leftovers(bool target_exists) override {
+  void remove_leftovers() override {
     if (!catalog_.has_table(fresh_) && !catalog_.has_table(retired_)) return;
-    if (!target_exists && catalog_.has_table(identity_.state_table)) forget_state(identity_);
+    if (!catalog_.has_table(identity_.table) && catalog_.has_table(identity_.state_table))
+      state_of(identity_).forget();
     connection_.execute(drop_both());
   }
 
@@ -162,15 +148,6 @@ class MysqlTransaction final : public sql::SqlTransaction {
 
   TableName created_name() const override {
     return connection_.server().full_featured ? fresh_ : identity_.table;
-  }
-
-  std::optional<int64_t> clear(const TablePart& part, bool /*truncate*/) override {
-    return delete_all(part);
-  }
-
-  // AUTO_INCREMENT keeps ahead by itself.
-  std::vector<std::string> check_sequences(const Layout& /*layout*/, bool /*advance*/) override {
-    return {};
   }
 
   void commit() override {
@@ -190,11 +167,11 @@ class MysqlTransaction final : public sql::SqlTransaction {
   }
 
  private:
-  std::unique_ptr<RowWriter> make_writer(const std::string& table, const Layout& layout,
-                                         bool staged) override {
+  std::unique_ptr<RowWriter> make_writer(const std::string& table, const WritePlan& plan) override {
+    const bool staged = plan.stages;
     restore_settings();
-    return make_table_writer(connection_, dialect_, table, sql::written_columns(layout, staged),
-                             staged, !staged && layout.table.has_triggers);
+    return make_table_writer(connection_, dialect_, table, sql::written_columns(plan, staged),
+                             staged, !staged && plan.table.has_triggers);
   }
 
   // Those that bear on a value, which pre_sql may have changed.
@@ -260,7 +237,7 @@ class MysqlTransaction final : public sql::SqlTransaction {
 
   std::optional<bool> find_outcome() {
     if (!connection_.server().full_featured || (!saved_state_ && !building_)) return {};
-    Connection second(connection_.options(), sql::Role::destination);
+    Connection second(connection_.options(), Role::destination);
     // Once the task's lock is free, the first connection has finished whatever it was doing.
     constexpr int kWaitSeconds = 10;
     if (!mysql::lock_task(second, identity_, kWaitSeconds)) return {};
@@ -283,10 +260,18 @@ class MysqlTransaction final : public sql::SqlTransaction {
 }  // namespace
 
 std::unique_ptr<Transaction> begin(Connection& connection, const Dialect& dialect,
-                                   const TaskIdentity& identity) {
+                                   const Identity& identity) {
   auto transaction = std::make_unique<MysqlTransaction>(connection, dialect, identity);
   transaction->start();
   return transaction;
+}
+
+// Any statement keeps its metadata lock until the transaction ends. This one writes no row, and
+// needs no privilege but INSERT. Without IGNORE, MariaDB would miss the other columns.
+void hold_table(Connection& connection, const Dialect& dialect, const WritePlan& plan) {
+  connection.execute("INSERT IGNORE INTO " + dialect.table(plan.table.name) + " (" +
+                     dialect.name(plan.columns.front().name) +
+                     ") SELECT NULL FROM DUAL WHERE FALSE");
 }
 
 }  // namespace rowlift::mysql

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "connector/row_writer.h"
+#include "connectors/sql/row_writer.h"
 #include "core/batch.h"
 #include "core/type.h"
 

@@ -77,14 +77,14 @@ TableInfo Catalog::describe(const TableName& name) {
       "= 0 AND objoid = " +
       oid);
   const TextRow session = rows_of(results[0]).at(0);
-  database_id_ = cell(session, 1);
-  TableInfo table{.name = {name.schema.empty() ? cell(session, 0) : name.schema, name.name}};
+  TableInfo table{.name = {name.schema.empty() ? cell(session, 0) : name.schema, name.name},
+                  .database_id = cell(session, 1)};
   const sql::Rows found = rows_of(results[1]);
   if (found.empty()) return table;
 
   const TextRow& row = found[0];
   table.exists = true;
-  table.id = database_id_ + "/" + cell(row, 0);
+  table.id = table.database_id + "/" + cell(row, 0);
   table.name = {cell(row, 1), cell(row, 2)};
   table.partitioned = cell(row, 3) == "p";
   table.filters_rows = flag(row, 7);
@@ -99,7 +99,7 @@ TableInfo Catalog::describe(const TableName& name) {
   }
   table.indexes = indexes(rows_of(results[3]), names);
   const sql::Rows comment = rows_of(results[4]);
-  table.made_by_transform = !comment.empty() && cell(comment[0], 0).starts_with(kTransformMark);
+  if (!comment.empty()) table.comment = cell(comment[0], 0);
   if (!flag(row, 6) && !table.partitioned && connection_.flavor().full_catalog) return table;
 
   find_triggers(table);

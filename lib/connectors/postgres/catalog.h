@@ -38,8 +38,6 @@ class Catalog {
   static std::vector<Index> indexes(const sql::Rows& rows,
                                     const std::map<int64_t, std::string>& names);
 
-  const std::string& database_id() const { return database_id_; }
-
  private:
   void add_column(const TextRow& row, TableInfo& table);
   void find_triggers(TableInfo& table);
@@ -47,7 +45,6 @@ class Catalog {
   Connection& connection_;
   const Dialect& dialect_;
   TypeCatalog types_;
-  std::string database_id_;
 };
 
 }  // namespace rowlift::postgres

@@ -26,7 +26,7 @@ bool is_denial(const PGconn* connection, std::string_view message) {
          });
 }
 
-PGconn* connect(const ConnectOptions& options, sql::Role role) {
+PGconn* connect(const ConnectOptions& options, Role role) {
   const Endpoint& endpoint = options.endpoint;
   if (options.pool != nullptr) {
     if (auto idle = options.pool->take<Handle>(endpoint, name_of(role))) return idle.release();
@@ -127,7 +127,7 @@ sql::Rows rows_of(const Result& result) {
   return rows;
 }
 
-Connection::Connection(const ConnectOptions& options, sql::Role role)
+Connection::Connection(const ConnectOptions& options, Role role)
     : options_(options),
       role_(role),
       handle_(connect(options, role)),
@@ -202,7 +202,7 @@ std::string Connection::time_zone(const std::string& zone) const {
 }
 
 bool Connection::reads_any_bytes() const {
-  return role_ == sql::Role::source && announced(handle(), "server_encoding") == "SQL_ASCII";
+  return role_ == Role::source && announced(handle(), "server_encoding") == "SQL_ASCII";
 }
 
 // The order of day and month stays the login's, for the dates in the user's SQL.
@@ -303,7 +303,7 @@ void Connection::fail(const PGresult* result) const {
   }
   if (field(result, PG_DIAG_SOURCE_FUNCTION) == "ExecWithCheckOptions") code = ErrorCode::row_error;
   if (code != ErrorCode::row_error) throw sql::server_error(code, role_, message);
-  if (role_ == sql::Role::source) throw sql::server_error(ErrorCode::query_failed, role_, message);
+  if (role_ == Role::source) throw sql::server_error(ErrorCode::query_failed, role_, message);
   Refusal refusal(message);
   refusal.column = field(result, PG_DIAG_COLUMN_NAME);
   refusal.domain = field(result, PG_DIAG_DATATYPE_NAME);

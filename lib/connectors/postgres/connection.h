@@ -40,7 +40,7 @@ sql::Rows rows_of(const Result& result);
 // outlasts a transaction, so a pooler may stand between it and the server.
 class Connection final : public sql::Session {
  public:
-  Connection(const ConnectOptions& options, sql::Role role);
+  Connection(const ConnectOptions& options, Role role);
   ~Connection() override;
 
   // Sends statements together and returns the result of each. Stops at one that starts a COPY.
@@ -81,7 +81,7 @@ class Connection final : public sql::Session {
   [[noreturn]] void fail(const PGresult* result) const;
 
   ConnectOptions options_;
-  sql::Role role_;
+  Role role_;
   Handle handle_;
   Flavor flavor_;
   std::string login_zone_;

@@ -3,10 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "connector/row_writer.h"
 #include "connector/table.h"
 #include "connectors/postgres/binary_format.h"
 #include "connectors/postgres/connection.h"
+#include "connectors/sql/row_writer.h"
 
 namespace rowlift::postgres {
 

@@ -1,9 +1,11 @@
 #include "connectors/postgres/destination.h"
 
 #include "connectors/postgres/catalog.h"
+#include "connectors/postgres/copy_writer.h"
 #include "connectors/postgres/transaction.h"
 #include "connectors/sql/errors.h"
 #include "connectors/sql/sql_destination.h"
+#include "connectors/sql/sql_transaction.h"
 #include "core/text.h"
 
 namespace rowlift::postgres {
@@ -12,30 +14,53 @@ namespace {
 class PostgresDestination final : public sql::SqlDestination {
  public:
   explicit PostgresDestination(const ConnectOptions& options)
-      : connection_(options, sql::Role::destination),
-        dialect_(connection_.flavor()),
-        catalog_(connection_, dialect_) {}
-
-  Capabilities capabilities() const override {
-    return {.truncates = connection_.flavor().transactional_ddl,
-            .locks_in_state_table = !connection_.flavor().advisory_locks};
+      : SqlDestination(options.role),
+        connection_(options, options.role),
+        // A pipeline's staging tables outlast a commit.
+        dialect_(role_ == Role::sink ? Flavor{.transactional_ddl = false} : connection_.flavor()),
+        catalog_(connection_, dialect_) {
+    capabilities_ = {.transactional_ddl = connection_.flavor().transactional_ddl,
+                     .locks_in_state_table = !connection_.flavor().advisory_locks};
+    if (role_ == Role::sink) pin_for_pipeline();
   }
-  std::string database_id() override { return catalog_.database_id(); }
-  TableInfo describe(const TableName& name) override {
+
+ private:
+  sql::Session& session() override { return connection_; }
+  const sql::Dialect& dialect() const override { return dialect_; }
+
+  void pin_for_pipeline() {
+    require_pipelines(connection_);
+    connection_.pin_session();
+    // The source forgets what is acknowledged, so a commit must be on disk. A stage has no
+    // statistics; its rows are looked up one by one, whatever the size of the target.
+    connection_.run(
+        "SELECT set_config('synchronous_commit', 'local', false) WHERE "
+        "current_setting('synchronous_commit') = 'off';"
+        "SELECT set_config('lc_monetary', 'C', false) WHERE scale(0::money::numeric) = 2;"
+        "SET default_transaction_isolation = 'read committed'; SET jit = off;"
+        "SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_material = off;"
+        "SET enable_seqscan = off");
+    // Without this a killed client keeps its locks until its statement ends. Windows lacks it.
+    connection_.run(
+        "SELECT set_config(name, '200', false) FROM pg_settings WHERE name = "
+        "'client_connection_check_interval' AND strpos(version(), 'linux') > 0");
+  }
+
+  TableInfo read_definition(const TableName& name) override {
     catalog_.types().forget();
-    return catalog_.describe(name);
+    TableInfo table = catalog_.describe(name);
+    // The oid alone lasts through a restart of the server.
+    if (role_ == Role::sink) table.id = table.id.substr(table.id.rfind('/') + 1);
+    return table;
   }
 
   void find_references(TableInfo& table, bool /*for_deleting*/) override {
     catalog_.find_references(table);
   }
 
-  std::vector<TableLink> find_links(const std::vector<TableName>& tables) override {
-    return catalog_.find_links(tables);
-  }
-
-  void check_access(const Layout& layout, const Access& access) override {
-    const std::string oid = catalog_.oid_of(layout.table.name);
+  void check_access(const WritePlan& plan) override {
+    const Access& access = plan.access;
+    const std::string oid = catalog_.oid_of(plan.table.name);
     const auto on_table = [&](const std::string& privilege) {
       return "has_table_privilege(" + oid + ", '" + privilege + "')";
     };
@@ -64,15 +89,15 @@ class PostgresDestination final : public sql::SqlDestination {
     }
     if (!missing.empty()) {
       throw sql::missing_privileges(
-          join(missing), layout.table.name.display(),
-          "GRANT " + join(missing) + " ON " + dialect_.table(layout.table.name) + to_user +
+          role_, join(missing), plan.table.name.display(),
+          "GRANT " + join(missing) + " ON " + dialect_.table(plan.table.name) + to_user +
               (contains(missing, "TRUNCATE")
                    ? " (or set clear_with: delete, which needs DELETE instead)"
                    : ""));
     }
     if (!sql::flag(row, 2)) {
       throw sql::missing_privileges(
-          "TEMPORARY", "the database",
+          role_, "TEMPORARY", "the database",
           "GRANT TEMPORARY ON DATABASE " + dialect_.name(sql::cell(row, 1)) + to_user);
     }
   }
@@ -81,15 +106,17 @@ class PostgresDestination final : public sql::SqlDestination {
     return connection_.first_value("SELECT " + catalog_.oid_of(name)).has_value();
   }
 
-  std::unique_ptr<Transaction> begin(const TaskIdentity& identity) override {
+  bool has_schema(const std::string& schema) override {
+    return connection_.has_row("pg_namespace WHERE nspname = " + dialect_.string(schema));
+  }
+
+  std::unique_ptr<Transaction> begin_task(const Identity& identity) override {
     return postgres::begin(connection_, dialect_, identity);
   }
 
- private:
-  sql::Session& session() override { return connection_; }
-  const sql::Dialect& dialect() const override { return dialect_; }
-
   void briefly(const std::function<void()>& work) override {
+    if (role_ == Role::sink || PQtransactionStatus(connection_.handle()) != PQTRANS_IDLE)
+      return work();
     if (!connection_.flavor().transactional_ddl) {
       // CockroachDB lifts a table's schema_locked only for a statement that runs alone.
       connection_.pin_session();
@@ -103,6 +130,47 @@ class PostgresDestination final : public sql::SqlDestination {
       connection_.roll_back();
       throw;
     }
+  }
+
+  std::string stamp_of(const TableName& name) override {
+    return connection_.first_value(stamp_query(name)).value_or("");
+  }
+
+  std::string hold_definition(const WritePlan& plan) override {
+    const std::vector<Result> results =
+        connection_.run("LOCK TABLE ONLY " + dialect_.table(plan.table.name) +
+                        " IN ROW EXCLUSIVE MODE; " + stamp_query(plan.table.name));
+    return sql::cell(rows_of(results.back()).at(0), 0);
+  }
+
+  std::string stamp_query(const TableName& name) const {
+    return "SELECT ROW(c.oid, relrowsecurity, relforcerowsecurity, relhasrules, ARRAY(SELECT "
+           "ROW(attname, atttypid, atttypmod, attnotnull, attcollation, attidentity, attgenerated) "
+           "FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 ORDER BY attnum), ARRAY(SELECT "
+           "indexrelid FROM pg_index WHERE indrelid = c.oid AND indisunique ORDER BY 1))::text "
+           "FROM pg_class c WHERE c.oid = " +
+           catalog_.oid_of(name);
+  }
+
+  bool lock_target(const TableName& name) override {
+    const uint64_t key = stable_hash("rowlift pipeline\n" + dialect_.table(name)) >> 1;
+    try {
+      connection_.run(connection_.lock_timeout(sql::kTaskLockSeconds) + "SELECT pg_advisory_lock(" +
+                      std::to_string(key) + ")");
+      return true;
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::lock_timeout) throw;
+      return false;
+    }
+  }
+
+  std::unique_ptr<RowWriter> writer(const std::string& table,
+                                    const std::vector<ColumnInfo>& columns,
+                                    bool numbered) override {
+    CopyWriter::Target target{.columns = columns, .numbered = numbered};
+    target.table_and_columns = table + " (" + dialect_.list(names_of(columns)) +
+                               (numbered ? ", " + sql::kOrdinal : "") + ")";
+    return std::make_unique<CopyWriter>(connection_, std::move(target), [] { return false; });
   }
 
   Connection connection_;

@@ -136,8 +136,8 @@ ColumnInfo Dialect::derive_column(const std::string& name, const Type& from, Col
 }
 
 std::string Dialect::table_options(const TableInfo& info) const {
-  if (!info.made_by_transform) return "";
-  return ";\nCOMMENT ON TABLE " + table(info.name) + " IS " + string(kTransformMark);
+  if (info.comment.empty()) return "";
+  return ";\nCOMMENT ON TABLE " + table(info.name) + " IS " + string(info.comment);
 }
 
 std::string Dialect::temporary_name(const TableName& /*beside*/, const std::string& name) const {
@@ -206,6 +206,11 @@ std::string Dialect::update(const sql::Join& on, const std::vector<sql::Assignme
 
 std::string Dialect::delete_from(const std::string& table) const {
   return "DELETE FROM " + table + " d";
+}
+
+std::string Dialect::delete_joined(const sql::Join& join, const std::string& where) const {
+  return delete_from(join.table) + " USING " + join.temporary + " s WHERE " + join.on + " AND " +
+         where;
 }
 
 }  // namespace rowlift::postgres

@@ -41,6 +41,7 @@ class Dialect final : public sql::Dialect {
   std::string update(const sql::Join& on, const std::vector<sql::Assignment>& assignments,
                      const std::string& where) const override;
   std::string delete_from(const std::string& table) const override;
+  std::string delete_joined(const sql::Join& join, const std::string& where) const override;
 
  private:
   Flavor flavor_;

@@ -26,11 +26,11 @@ sql::Rows sequences_of(Connection& connection, const std::string& table,
 }  // namespace
 
 std::vector<std::string> check_sequences(Connection& connection, const Dialect& dialect,
-                                         const Layout& layout, bool advance) {
+                                         const WritePlan& plan, bool advance) {
   std::vector<std::string> warnings;
-  const std::string table = dialect.table(layout.table.name);
-  for (size_t at = 0; at < layout.loaded; ++at) {
-    const ColumnInfo& column = layout.columns[at];
+  const std::string table = dialect.table(plan.table.name);
+  for (size_t at = 0; at < plan.loaded; ++at) {
+    const ColumnInfo& column = plan.columns[at];
     if (!column.has_default || column.type.kind != Kind::integer) continue;
     for (const TextRow& row :
          sequences_of(connection, dialect.string(table), dialect.string(column.name))) {

@@ -3,14 +3,14 @@
 #include <string>
 #include <vector>
 
-#include "connector/layout.h"
+#include "connector/write_plan.h"
 #include "connectors/postgres/connection.h"
 #include "connectors/postgres/dialect.h"
 
 namespace rowlift::postgres {
 
-// As Transaction::check_sequences().
+// As SqlTransaction::check_sequences().
 std::vector<std::string> check_sequences(Connection& connection, const Dialect& dialect,
-                                         const Layout& layout, bool advance);
+                                         const WritePlan& plan, bool advance);
 
 }  // namespace rowlift::postgres

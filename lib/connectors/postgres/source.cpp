@@ -6,10 +6,10 @@
 #include "connector/definition_change.h"
 #include "connectors/postgres/activity.h"
 #include "connectors/postgres/catalog.h"
+#include "connectors/postgres/copy_reader.h"
 #include "connectors/postgres/inheritance.h"
 #include "connectors/postgres/row_security.h"
 #include "connectors/postgres/stale_snapshot.h"
-#include "connectors/postgres/striped_reader.h"
 #include "connectors/sql/sql_source.h"
 #include "core/calendar.h"
 #include "core/text.h"
@@ -20,11 +20,13 @@ namespace {
 using sql::cell;
 using sql::flag;
 
+constexpr int kScansPageRanges = 140000;  // The first release that can, without the rest.
+
 class PostgresSource;
 
 // What the sources of one snapshot share.
 struct SharedSnapshot {
-  explicit SharedSnapshot(const ConnectOptions& options) : connection(options, sql::Role::source) {}
+  explicit SharedSnapshot(const ConnectOptions& options) : connection(options, options.role) {}
 
   Connection connection;
   std::vector<PostgresSource*> sources;  // Those that have been described.
@@ -50,17 +52,8 @@ class PostgresSource final : public sql::SqlSource {
   ~PostgresSource() override { std::erase(snapshot_->sources, this); }
 
   TableList list_tables(const std::string& schema) override { return catalog_.list_tables(schema); }
-  std::vector<TableLink> find_links(const std::vector<TableName>& tables) override {
-    return catalog_.find_links(tables);
-  }
-  Names own_rows(const std::vector<TableName>& tables) override {
-    return postgres::own_rows(connection_, dialect_, catalog_, tables);
-  }
-  std::optional<int64_t> estimate_rows() override {
-    const std::string oid = catalog_.oid_of(selection_.table.value());
-    return parse_integer(
-        connection_.first_value("SELECT reltuples::bigint FROM pg_class WHERE oid = " + oid)
-            .value_or(""));
+  Relations relate(const std::vector<TableName>& tables) override {
+    return {catalog_.find_links(tables), own_rows(connection_, dialect_, catalog_, tables)};
   }
   SourceActivity activity() override { return activity_of(connection_, dialect_, info_.relations); }
   std::unique_ptr<Source> sibling() override { return std::make_unique<PostgresSource>(snapshot_); }
@@ -96,7 +89,8 @@ class PostgresSource final : public sql::SqlSource {
     return info_;
   }
 
-  std::vector<std::unique_ptr<Reader>> open(const ReadRequest& request) override {
+  std::vector<std::unique_ptr<Reader>> open(const ReadRequest& asked) override {
+    const ReadRequest request = with_rank(asked);
     take_snapshot();
     // The bound was found to suit the rows that the table had when it was described.
     const auto has_value = [](const auto& bound) { return bound && bound->value; };
@@ -128,6 +122,10 @@ class PostgresSource final : public sql::SqlSource {
  private:
   sql::Session& session() override { return connection_; }
   const sql::Dialect& dialect() const override { return dialect_; }
+  std::string estimate_query() override {
+    return "SELECT reltuples::bigint FROM pg_class WHERE oid = " +
+           catalog_.oid_of(selection_.table.value());
+  }
 
   // Also gives the connection this selection's settings, which a sibling's may differ from.
   void take_snapshot() override {
@@ -314,7 +312,7 @@ class PostgresSource final : public sql::SqlSource {
     std::list<Connection>& others = snapshot_->others;
     for (auto other = others.begin(); std::ssize(connections) < count; ++other) {
       if (other == others.end()) {
-        other = others.emplace(other, connection_.options(), sql::Role::source);
+        other = others.emplace(other, connection_.options(), Role::source);
         other->run(begin() + "SET TRANSACTION SNAPSHOT " +
                    dialect_.string(connection_.first_value("SELECT pg_export_snapshot()").value()));
       }

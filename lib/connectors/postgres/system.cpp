@@ -6,7 +6,6 @@
 #include "config/words.h"
 #include "connectors/postgres/destination.h"
 #include "connectors/postgres/replication/change_source.h"
-#include "connectors/postgres/sink.h"
 #include "connectors/postgres/source.h"
 #include "connectors/postgres/uri.h"
 
@@ -48,17 +47,16 @@ System system() {
   const SchemeInfo postgresql = scheme_called("postgresql", true);
   return {
       .schemes = {postgres, postgresql, scheme_called("cockroachdb", false)},
-      .connect_source = connect_source,
-      .connect_destination = connect_destination,
       .as_source = {.name = "postgres",
                     .title = "PostgreSQL",
                     .schemes = {postgres, postgresql},
                     .keys = {{.name = "source.slotName",
                               .help = "PostgreSQL's replication slot and publication"}},
                     .make_reader = config::make_reader<KeyReader>},
-      .connect_change_source = connect_change_source,
       .as_sink = {.name = "postgres", .title = "PostgreSQL", .schemes = {postgres, postgresql}},
-      .connect_sink = [](const SinkOptions& options) { return connect_sink(options.connect); },
+      .connect_source = connect_source,
+      .connect_change_source = connect_change_source,
+      .connect_destination = connect_destination,
   };
 }
 

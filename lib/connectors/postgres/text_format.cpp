@@ -61,7 +61,7 @@ std::string plain_amount(std::string_view text, size_t scale) {
 }
 
 [[noreturn]] void refuse(std::string_view text, const Type& type) {
-  throw sql::server_error(ErrorCode::query_failed, sql::Role::source,
+  throw sql::server_error(ErrorCode::query_failed, Role::source,
                           "the " + type.name + " '" + excerpt(text) + "' is malformed");
 }
 

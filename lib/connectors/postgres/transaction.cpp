@@ -9,7 +9,7 @@
 #include "connectors/postgres/row_security.h"
 #include "connectors/postgres/sequences.h"
 #include "connectors/sql/errors.h"
-#include "connectors/sql/sql_destination.h"
+#include "connectors/sql/sql_transaction.h"
 #include "core/failure_point.h"
 #include "core/text.h"
 #include "net/stall_watch.h"
@@ -25,7 +25,7 @@ std::string lock_key(const std::string& name) {
 bool keeps_readers_waiting(ConnectOptions options, const std::string& id) {
   Cancellation none;
   options.cancellation = &none;
-  return Connection(options, sql::Role::destination)
+  return Connection(options, Role::destination)
       .has_row(
           "pg_locks reader, pg_stat_activity run WHERE NOT reader.granted AND reader.mode = "
           "'AccessShareLock' AND run.wait_event = 'ClientRead' AND run.backend_xid::text::bigint "
@@ -35,8 +35,8 @@ bool keeps_readers_waiting(ConnectOptions options, const std::string& id) {
 
 class PostgresTransaction final : public sql::SqlTransaction {
  public:
-  PostgresTransaction(Connection& connection, const Dialect& dialect, const TaskIdentity& identity)
-      : SqlTransaction(connection, dialect, identity), connection_(connection), dialect_(dialect) {}
+  PostgresTransaction(Connection& connection, const Dialect& in, const Identity& identity)
+      : SqlTransaction(connection, in, identity), connection_(connection), dialect_(in) {}
   ~PostgresTransaction() override {
     if (const auto& watch = connection_.options().stall_watch) watch->watch_readers({});
     connection_.roll_back();
@@ -58,9 +58,9 @@ class PostgresTransaction final : public sql::SqlTransaction {
     lock_task_after(statements, identity_);
   }
 
-  void lock_task(const TaskIdentity& identity) override { lock_task_after("", identity); }
+  void lock_task(const Identity& identity) override { lock_task_after("", identity); }
 
-  void take_turn(const TaskIdentity& identity, bool shared) override {
+  void take_turn(const Identity& identity, bool shared) override {
     const Error timed_out = sql::no_turn(identity.table.display());
     if (!connection_.flavor().advisory_locks) {
       if (!state_of(identity).lock_table()) throw Error(timed_out);
@@ -78,9 +78,9 @@ class PostgresTransaction final : public sql::SqlTransaction {
     }
   }
 
-  void hold_definition(const Layout& layout, const Access& access) override {
+  void hold_definition(const WritePlan& plan) override {
     if (!connection_.flavor().full_catalog) return;
-    const std::string table = dialect_.table(layout.table.name);
+    const std::string table = dialect_.table(plan.table.name);
     // LOCK needs a privilege on the whole table. Parsing an INSERT takes the same lock, and suits a
     // user who may write only some columns.
     const std::string statement = "rowlift_hold_" + id_;
@@ -88,17 +88,12 @@ class PostgresTransaction final : public sql::SqlTransaction {
                         " DEFAULT VALUES; DEALLOCATE " + statement;
     // A foreign key may refer to one partition. A run that only inserts cannot set it off, and
     // need not wait for work on the partitions that it leaves alone.
-    if (layout.table.partitioned && (access.updates || access.deletes) &&
+    if (plan.table.partitioned && (plan.access.updates || plan.access.deletes) &&
         connection_.first_value("SELECT has_table_privilege(" + dialect_.string(table) +
                                 ", 'UPDATE, DELETE')") == "t") {
       locks += "; LOCK TABLE " + table + " IN ROW EXCLUSIVE MODE";
     }
     connection_.run(locks);
-  }
-
-  void adopt_history(const Layout& layout, const std::string& instant) override {
-    restore_settings();
-    SqlTransaction::adopt_history(layout, instant);
   }
 
   void execute(const std::string& statement, const std::string& timezone) override {
@@ -109,16 +104,17 @@ class PostgresTransaction final : public sql::SqlTransaction {
     const ExecStatusType status = PQresultStatus(connection_.run(statement).back().get());
     if (status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK) return;
     connection_.interrupt(true);
-    throw sql::server_error(ErrorCode::query_failed, sql::Role::destination,
+    throw sql::server_error(ErrorCode::query_failed, Role::destination,
                             "COPY cannot use STDIN or STDOUT here");
   }
 
-  void read_as_source(const Selection& selection, const std::string& select,
-                      const std::vector<ColumnInfo>& columns,
+  void read_as_source(const LocalQuery& query,
                       const std::function<void(const std::string&)>& fill) override {
-    const std::vector<Result> results =
-        connection_.run(connection_.time_zone(selection.timezone) + row_security(true) +
-                        "SELECT * FROM " + sql::bracketed(select) + " AS selected LIMIT 0");
+    const Selection& selection = query.selection;
+    const std::vector<ColumnInfo>& columns = query.described;
+    const std::vector<Result> results = connection_.run(
+        connection_.time_zone(selection.timezone) + row_security(true) + "SELECT * FROM " +
+        sql::bracketed(query.statement) + " AS selected LIMIT 0");
     const PGresult* probed = results.back().get();
     TypeCatalog types(connection_);
     for (int at = 0; at < PQnfields(probed); ++at) {
@@ -132,7 +128,7 @@ class PostgresTransaction final : public sql::SqlTransaction {
     }
     if (!selection.applies_row_security && !has_only_open_policies(connection_, kReadRelations))
       connection_.run(row_security(false));
-    fill(select);
+    fill(query.statement);
     connection_.run(connection_.time_zone("UTC") + row_security(true));
     user_zone_.reset();
   }
@@ -158,20 +154,16 @@ class PostgresTransaction final : public sql::SqlTransaction {
     if (connection_.flavor().transactional_ddl) emptied_ = dialect_.table(table.name);
   }
 
-  TableName created_name() const override { return identity_.table; }
-
-  void remove_leftovers(bool /*target_exists*/) override {}  // A rollback leaves none.
-
   std::optional<int64_t> clear(const TablePart& part, bool truncate) override {
-    if (!truncate) return delete_all(part);
+    if (!truncate) return SqlTransaction::clear(part, false);
     connection_.run("TRUNCATE " + dialect_.table(part.table));
     emptied_ = dialect_.table(part.table);
     return {};
   }
 
-  std::vector<std::string> check_sequences(const Layout& layout, bool advance) override {
+  std::vector<std::string> check_sequences(const WritePlan& plan, bool advance) override {
     if (!connection_.flavor().full_catalog) return {};
-    return postgres::check_sequences(connection_, dialect_, layout, advance);
+    return postgres::check_sequences(connection_, dialect_, plan, advance);
   }
 
   void commit() override {
@@ -182,18 +174,18 @@ class PostgresTransaction final : public sql::SqlTransaction {
   }
 
  private:
-  std::unique_ptr<RowWriter> make_writer(const std::string& table, const Layout& layout,
-                                         bool staged) override {
+  std::unique_ptr<RowWriter> make_writer(const std::string& table, const WritePlan& plan) override {
+    const bool staged = plan.stages;
     restore_settings();
-    if (ran_user_sql_ && layout.table.exists) require_planned_types(layout);
+    if (ran_user_sql_ && plan.table.exists) require_planned_types(plan);
     CopyWriter::Target target{
-        .columns = sql::written_columns(layout, staged),
+        .columns = sql::written_columns(plan, staged),
         .numbered = staged,
-        .wire_rows = layout.wire_rows,
-        .checks_late = !connection_.flavor().full_catalog || (!staged && layout.table.checks_late)};
+        .wire_rows = plan.wire_rows,
+        .checks_late = !connection_.flavor().full_catalog || (!staged && plan.table.checks_late)};
     target.table_and_columns = table + " (" + dialect_.list(names_of(target.columns)) +
                                (staged ? ", " + sql::kOrdinal : "") + ")";
-    const bool partitioned = layout.table.partitioned;
+    const bool partitioned = plan.table.partitioned;
     return std::make_unique<CopyWriter>(connection_, std::move(target), [this, table, partitioned] {
       return emptied_ == table && !partitioned;
     });
@@ -208,20 +200,20 @@ class PostgresTransaction final : public sql::SqlTransaction {
   }
 
   // The rows are encoded for the types that the table had before pre_sql.
-  void require_planned_types(const Layout& layout) {
-    const TableInfo now = Catalog(connection_, dialect_).describe(layout.table.name);
-    for (const ColumnInfo& column : sql::written_columns(layout, false)) {
+  void require_planned_types(const WritePlan& plan) {
+    const TableInfo now = Catalog(connection_, dialect_).describe(plan.table.name);
+    for (const ColumnInfo& column : sql::written_columns(plan, false)) {
       const auto at = position_of(now.columns, column.name);
       if (const auto change = at ? change_of_type(column, now.columns[*at].type) : std::nullopt) {
         throw Error(ErrorCode::query_failed,
-                    "pre_sql altered " + layout.table.name.display() + ": " + *change,
+                    "pre_sql altered " + plan.table.name.display() + ": " + *change,
                     "Alter the table before the run. Its transaction was rolled back.");
       }
     }
   }
 
   // Sends `statements` first, in the same round trip.
-  void lock_task_after(const std::string& statements, const TaskIdentity& identity) {
+  void lock_task_after(const std::string& statements, const Identity& identity) {
     const std::string short_wait = statements + connection_.lock_timeout(sql::kTaskLockSeconds);
     const std::string long_wait =
         connection_.lock_timeout(connection_.options().lock_timeout_seconds);
@@ -257,7 +249,7 @@ class PostgresTransaction final : public sql::SqlTransaction {
   }
 
   std::optional<bool> find_outcome() {
-    Connection second(connection_.options(), sql::Role::destination);
+    Connection second(connection_.options(), Role::destination);
     if (id_.empty()) {
       if (saved_state_ && sql::StateTable(second, dialect_, *saved_state_).was_saved_by_this_run())
         return true;
@@ -283,7 +275,7 @@ class PostgresTransaction final : public sql::SqlTransaction {
 }  // namespace
 
 std::unique_ptr<Transaction> begin(Connection& connection, const Dialect& dialect,
-                                   const TaskIdentity& identity) {
+                                   const Identity& identity) {
   auto transaction = std::make_unique<PostgresTransaction>(connection, dialect, identity);
   transaction->start();
   return transaction;

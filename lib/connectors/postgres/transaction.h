@@ -10,6 +10,6 @@ namespace rowlift::postgres {
 
 // As Destination::begin(). Both references must outlive the result.
 std::unique_ptr<Transaction> begin(Connection& connection, const Dialect& dialect,
-                                   const TaskIdentity& identity);
+                                   const Identity& identity);
 
 }  // namespace rowlift::postgres

@@ -40,7 +40,7 @@ LoadOptions file_options() {
   for (const System& system : systems()) {
     std::ranges::copy(system.schemes, std::back_inserter(options.schemes));
     if (system.connect_change_source != nullptr) options.sources.push_back(system.as_source);
-    if (system.connect_sink != nullptr) options.sinks.push_back(system.as_sink);
+    if (!system.as_sink.name.empty()) options.sinks.push_back(system.as_sink);
   }
   return options;
 }

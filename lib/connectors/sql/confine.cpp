@@ -18,7 +18,7 @@ void keep_to_slice(Staging& stage) {
 }  // namespace
 
 void confine(Staging& stage) {
-  if (!stage.layout.slice.empty()) keep_to_slice(stage);
+  if (!stage.plan.slice.empty()) keep_to_slice(stage);
 }
 
 }  // namespace rowlift::sql

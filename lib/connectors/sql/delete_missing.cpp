@@ -14,7 +14,7 @@ std::string is_referenced(const Staging& stage, const ForeignKey& key,
 
 // A copy of the references that the table's remaining rows make to their own table.
 std::string copy_remaining_references(Staging& stage, const ForeignKey& key) {
-  std::vector<ColumnInfo> columns = stage.layout.table.columns;
+  std::vector<ColumnInfo> columns = stage.plan.table.columns;
   std::erase_if(columns,
                 [&](const auto& column) { return !contains(key.child_columns, column.name); });
   std::string helper = stage.create_helper(columns, key.child_columns);
@@ -28,14 +28,14 @@ void refuse_referenced(Staging& stage, const ForeignKey& key) {
   require_readable_child(key);
   const std::string children =
       key.self ? copy_remaining_references(stage, key) : stage.dialect.table(key.child);
-  const auto found = first_key(stage.session, stage.dialect, stage.layout,
+  const auto found = first_key(stage.session, stage.dialect, stage.plan,
                                stage.table + " d WHERE " + stage.is_missing() + " AND " +
                                    is_referenced(stage, key, children));
   if (!found) return;
   throw Error(
       ErrorCode::row_still_referenced,
       "the source no longer returns the row (" + *found + ") of " +
-          stage.layout.table.name.display() + ", but " + key.child.display() +
+          stage.plan.table.name.display() + ", but " + key.child.display() +
           " still refers to it through the foreign key " + key.name,
       "Refresh or clean " + key.child.display() +
           " first, or in the same file; or delete nothing, with a plain load_mode: upsert.");
@@ -51,7 +51,7 @@ void require_readable_child(const ForeignKey& key) {
               "Grant SELECT on " + key.child.display() + ", free of row-level security.");
 }
 
-Stage::Share count_missing(Staging& stage) {
+Differences count_missing(Staging& stage) {
   const std::string count =
       "SELECT COUNT(*) FROM " + stage.table + " d WHERE " + stands_for_key(stage) + " AND ";
   const int64_t missing = stage.session.number(count + stage.is_missing());
@@ -64,11 +64,11 @@ int64_t delete_missing(Staging& stage, bool spare_referenced) {
   if (stage.dialect.traits().has_foreign_keys &&
       stage.session.number("SELECT COUNT(*) FROM (SELECT 1 AS one FROM " + stage.table +
                            " d WHERE " + stage.is_missing() + " FOR UPDATE) missing") == 0 &&
-      !stage.layout.table.filters_rows) {
+      !stage.plan.table.filters_rows) {
     return 0;
   }
   std::string doomed = stage.is_missing();
-  for (const ForeignKey& key : stage.layout.table.inbound) {
+  for (const ForeignKey& key : stage.plan.table.inbound) {
     if (key.self && spare_referenced) {
       // DISTINCT makes MySQL read the table before it deletes from it.
       doomed +=

@@ -106,6 +106,7 @@ class Dialect {
   virtual std::string update(const Join& join, const std::vector<Assignment>& assignments,
                              const std::string& where) const = 0;
   virtual std::string delete_from(const std::string& table) const = 0;  // Called d.
+  virtual std::string delete_joined(const Join& join, const std::string& where) const = 0;
 
   std::string table(const TableName& table) const;
   std::string list(const Names& columns, const std::string& prefix = "") const;

@@ -9,7 +9,7 @@ std::string usual_fix(ErrorCode code, const std::string& side) {
       return "Check the host, port, database and TLS settings in " + side +
              ".uri, and that the server is up.";
     case ErrorCode::connection_lost:
-      return "Nothing was committed. Check the server's log and the network, then run again.";
+      return "Check the server's log and the network, then run again.";
     case ErrorCode::access_denied:
       return "Check the user in " + side +
              ".uri, its password, and that it may connect from here. In a password's file, a space "
@@ -19,14 +19,15 @@ std::string usual_fix(ErrorCode code, const std::string& side) {
     case ErrorCode::table_not_found: return "Check the table's name, schema and letter case.";
     case ErrorCode::column_not_found: return "Check the column's name and letter case.";
     case ErrorCode::lock_timeout:
-      return "Another session holds a lock. Run again later, or raise lock_timeout_seconds.";
-    case ErrorCode::transaction_conflict: return "Nothing was committed. Run the task again.";
+      return "Another session holds a lock. Run again later. A task waits for "
+             "lock_timeout_seconds.";
+    case ErrorCode::transaction_conflict: return "Run again.";
     case ErrorCode::dependent_objects:
       return "Drop the objects that depend on the table, or keep its columns as they are.";
     default:
       return side == "source"
                  ? "Correct the source's query or where; `rowlift plan` prints the SQL."
-                 : "Nothing was committed. The server's log may say more.";
+                 : "The server's log may say more.";
   }
 }
 
@@ -40,10 +41,10 @@ Error table_not_found(Role role, const std::string& table) {
   return server_error(ErrorCode::table_not_found, role, "the table " + table + " does not exist");
 }
 
-Error missing_privileges(const std::string& privileges, const std::string& object,
+Error missing_privileges(Role role, const std::string& privileges, const std::string& object,
                          const std::string& grant) {
   return {ErrorCode::permission_denied,
-          "destination: the user lacks " + privileges + " on " + object, "Run: " + grant};
+          name_of(role) + ": the user lacks " + privileges + " on " + object, "Run: " + grant};
 }
 
 Error already_running(const std::string& task) {

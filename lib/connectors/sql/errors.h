@@ -11,7 +11,7 @@ namespace rowlift::sql {
 Error server_error(ErrorCode code, Role role, const std::string& complaint);
 
 Error table_not_found(Role role, const std::string& table);
-Error missing_privileges(const std::string& privileges, const std::string& object,
+Error missing_privileges(Role role, const std::string& privileges, const std::string& object,
                          const std::string& grant);
 Error already_running(const std::string& task);
 Error no_turn(const std::string& table);

@@ -1,5 +1,6 @@
 #include "connectors/sql/steps.h"
 #include "connectors/sql/versions.h"
+#include "core/calendar.h"
 #include "core/text.h"
 
 namespace rowlift::sql {
@@ -22,47 +23,55 @@ std::string needs_version(Staging& stage, const Versions& versions) {
 }
 
 int64_t overwrite_current(Staging& stage, const Versions& versions) {
-  const std::vector<size_t>& overwritten = stage.layout.history.value().overwritten;
-  if (overwritten.empty() && stage.layout.loose_key.empty()) return 0;
+  const std::vector<size_t>& overwritten = stage.plan.history.value().overwritten;
+  if (overwritten.empty() && stage.plan.loose_key.empty()) return 0;
   const std::string stays = versions.is_current() + " AND NOT " + stage.differs(versions.tracked());
   std::vector<Assignment> values;
   for (const size_t at : overwritten)
-    values.push_back({stage.layout.columns[at].name, stage.column("s", at)});
+    values.push_back({stage.plan.columns[at].name, stage.column("s", at)});
   const Staging::Step step = [&](const std::string& rows) {
-    if (overwritten.empty()) return Stage::Changes{};
+    if (overwritten.empty()) return Counts{};
     const std::string where = rows + " AND " + stays + " AND " + stage.differs(overwritten);
-    return Stage::Changes{
-        .updated = stage.write_all(
-            stage.dialect.update(stage.join(), versions.keeping_stamps(values), where),
-            stage.dialect.joined(stage.join()) + " WHERE " + where)};
+    return Counts{.updated = stage.write_all(
+                      stage.dialect.update(stage.join(), versions.keeping_stamps(values), where),
+                      stage.dialect.joined(stage.join()) + " WHERE " + where)};
   };
   return stage.apply(respelling(stage, step, overwritten, stays), stage.live).updated;
 }
 
 }  // namespace
 
-std::string stands_for_key(const Staging& stage) {
-  return stage.layout.history ? Versions(stage.dialect, stage.layout).is_current() : "TRUE";
+// Cut to what the coarser column keeps, so that a version ends just as the next starts.
+std::string instant_of(const HistoryPlan& history) {
+  const auto unit_of = [](const Type& type) {
+    return type.kind == Kind::date ? kDay : time_unit(type.scale.value_or(6));
+  };
+  const int64_t unit = std::max(unit_of(history.effective.type), unit_of(history.expired.type));
+  return text_of(Kind::timestamp, {history.now / unit * unit, {}});
 }
 
-std::optional<std::string> first_key(Session& session, const Dialect& dialect, const Layout& layout,
-                                     const std::string& from_where) {
-  const std::string columns = join(layout.key, ", ", [&](size_t at) {
-    return dialect.as_text(layout.columns[at].type, "d." + dialect.name(layout.columns[at].name));
+std::string stands_for_key(const Staging& stage) {
+  return stage.plan.history ? Versions(stage.dialect, stage.plan).is_current() : "TRUE";
+}
+
+std::optional<std::string> first_key(Session& session, const Dialect& dialect,
+                                     const WritePlan& plan, const std::string& from_where) {
+  const std::string columns = join(plan.key, ", ", [&](size_t at) {
+    return dialect.as_text(plan.columns[at].type, "d." + dialect.name(plan.columns[at].name));
   });
   const Rows rows = session.query("SELECT " + columns + " FROM " + from_where + " LIMIT 1");
   if (rows.empty()) return {};
   size_t cell_at = 0;
-  return join(layout.key, ", ", [&](size_t at) {
-    return layout.columns[at].name + " = " + excerpt(rows[0][cell_at++].value_or("NULL"));
+  return join(plan.key, ", ", [&](size_t at) {
+    return plan.columns[at].name + " = " + excerpt(rows[0][cell_at++].value_or("NULL"));
   });
 }
 
-bool check_history(Session& session, const Dialect& dialect, const Layout& layout) {
-  const Versions versions(dialect, layout);
-  const Names key = layout.names_at(layout.key);
+bool check_history(Session& session, const Dialect& dialect, const WritePlan& plan) {
+  const Versions versions(dialect, plan);
+  const Names key = plan.names_at(plan.key);
   const std::string current =
-      dialect.table(layout.table.name) + " d WHERE " + versions.counts_as_current();
+      dialect.table(plan.table.name) + " d WHERE " + versions.counts_as_current();
   const std::string whole_key = join(key, "", [&](const auto& column) {
     return " AND d." + dialect.name(column) + " IS NOT NULL";
   });
@@ -72,21 +81,21 @@ bool check_history(Session& session, const Dialect& dialect, const Layout& layou
                        " THEN 1 END) > 0")) {
     return false;
   }
-  if (const auto twice = first_key(session, dialect, layout, current + whole_key + by_key)) {
+  if (const auto twice = first_key(session, dialect, plan, current + whole_key + by_key)) {
     throw Error(
         ErrorCode::history_conflict,
-        layout.table.name.display() + " has more than one current row for the key (" + *twice + ")",
+        plan.table.name.display() + " has more than one current row for the key (" + *twice + ")",
         "Expire or delete all but one, or add the column that tells them apart to "
         "natural_key_columns.");
   }
   return true;
 }
 
-void adopt_rows(Session& session, const Dialect& dialect, const Layout& layout,
+void adopt_rows(Session& session, const Dialect& dialect, const WritePlan& plan,
                 const std::string& instant) {
-  const Versions versions(dialect, layout);
+  const Versions versions(dialect, plan);
   std::string start = versions.moment(instant);
-  if (const auto dated = layout.history.value().adopted_by)
+  if (const auto dated = plan.history.value().adopted_by)
     start = "COALESCE(" + versions.moment_in("d", *dated) + ", " + start + ")";
   std::vector<Assignment> values = versions.opening("d", start);
   for (Assignment& value : values) {
@@ -97,10 +106,10 @@ void adopt_rows(Session& session, const Dialect& dialect, const Layout& layout,
                       versions.counts_as_current() + " AND " + versions.awaits_adoption()));
 }
 
-Stage::Changes add_versions(Staging& stage, const std::string& instant) {
-  const Versions versions(stage.dialect, stage.layout);
+Counts add_versions(Staging& stage, const std::string& instant) {
+  const Versions versions(stage.dialect, stage.plan);
   const bool has_rows = stage.may_meet_rows();
-  const HistoryLayout& history = stage.layout.history.value();
+  const HistoryPlan& history = stage.plan.history.value();
   if (history.dated_by) check_source_dates(stage);
   int64_t updated = 0;
   if (has_rows) {
@@ -114,7 +123,7 @@ Stage::Changes add_versions(Staging& stage, const std::string& instant) {
   const std::string is_new = has_rows ? needs_version(stage, versions) : "";
   // One step does both, so that a version stays current when its successor is refused.
   const Staging::Step step = [&](const std::string& rows) {
-    Stage::Changes changes;
+    Counts changes;
     if (has_rows) {
       const std::string changed =
           rows + " AND " + versions.is_current() + " AND " + stage.differs(versions.tracked());
@@ -126,16 +135,16 @@ Stage::Changes add_versions(Staging& stage, const std::string& instant) {
                                        stage.staged + " s WHERE " + rows + is_new);
     return changes;
   };
-  Stage::Changes changes = stage.apply(step, stage.live);
+  Counts changes = stage.apply(step, stage.live);
   changes.updated = updated;
   return changes;
 }
 
 int64_t expire_missing(Staging& stage, const std::string& instant) {
-  const Versions versions(stage.dialect, stage.layout);
+  const Versions versions(stage.dialect, stage.plan);
   const std::string missing = versions.is_current() + " AND " + stage.is_missing();
   // A version that is dated ahead of the run ends where it starts.
-  const std::string start = "d." + stage.dialect.name(stage.layout.history->effective.name);
+  const std::string start = "d." + stage.dialect.name(stage.plan.history->effective.name);
   const std::string now = versions.moment(instant);
   const std::string end =
       "CASE WHEN " + start + " > " + now + " THEN " + start + " ELSE " + now + " END";

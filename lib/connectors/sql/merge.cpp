@@ -7,13 +7,11 @@
 namespace rowlift::sql {
 namespace {
 
-using Changes = Stage::Changes;
-
 // Of s: each row of its own table that it refers to is there already, or is itself.
 std::string is_ready(const Staging& stage) {
-  const Names loaded = names_of(stage.layout.columns);
+  const Names loaded = names_of(stage.plan.columns);
   std::string ready = "TRUE";
-  for (const ForeignKey& key : stage.layout.table.outbound) {
+  for (const ForeignKey& key : stage.plan.table.outbound) {
     if (!key.self || !contains_all(loaded, key.child_columns)) continue;
     ready += " AND (" + stage.dialect.has_parent("s", key);
     if (contains_all(loaded, key.parent_columns)) {
@@ -25,15 +23,15 @@ std::string is_ready(const Staging& stage) {
 }
 
 // Runs a step as an engine would that checks foreign keys when a statement ends.
-Changes check_keys_afterwards(Staging& stage, const Staging::Step& step, const std::string& rows) {
+Counts check_keys_afterwards(Staging& stage, const Staging::Step& step, const std::string& rows) {
   try {
     return step(rows);
   } catch (const Refusal& refusal) {
     if (!refusal.foreign_key || stage.dialect.traits().checks_keys_at_end) throw;
   }
   const ForeignKeyChecksOff unchecked(stage.session, stage.dialect);
-  const Changes changes = step(rows);
-  for (const ForeignKey& key : stage.layout.table.outbound) {
+  const Counts changes = step(rows);
+  for (const ForeignKey& key : stage.plan.table.outbound) {
     if (stage.session.has_row(stage.table + " d WHERE NOT " + stage.dialect.has_parent("d", key))) {
       throw Refusal("the foreign key " + key.name + " finds no parent");
     }
@@ -61,19 +59,19 @@ int64_t insert_related(Staging& stage, const Staging::Step& step, const std::str
 // `is_new` is empty, or " AND " and a condition.
 int64_t insert_rows(Staging& stage, const std::string& is_new) {
   const Staging::Step step = [&](const std::string& rows) {
-    return Changes{.inserted = stage.write_all(stage.insert({}, rows + is_new),
-                                               stage.staged + " s WHERE " + rows + is_new)};
+    return Counts{.inserted = stage.write_all(stage.insert({}, rows + is_new),
+                                              stage.staged + " s WHERE " + rows + is_new)};
   };
-  if (stage.layout.table.refers_to_itself()) return insert_related(stage, step, is_new);
+  if (stage.plan.table.refers_to_itself()) return insert_related(stage, step, is_new);
   return stage.apply(step, stage.live).inserted;
 }
 
 // An update of a column that a cascading foreign key points at would rewrite another table.
 void protect_children(Staging& stage, const std::vector<size_t>& updated) {
-  for (const ForeignKey& key : stage.layout.table.inbound) {
+  for (const ForeignKey& key : stage.plan.table.inbound) {
     std::vector<size_t> referenced = updated;
     std::erase_if(referenced, [&](size_t at) {
-      return !contains(key.parent_columns, stage.layout.columns[at].name);
+      return !contains(key.parent_columns, stage.plan.columns[at].name);
     });
     if (key.self || !key.changes_children || referenced.empty()) continue;
     const std::string changed = stage.dialect.joined(stage.join()) + " WHERE " + stage.live +
@@ -83,7 +81,7 @@ void protect_children(Staging& stage, const std::vector<size_t>& updated) {
     stage.reject_where(
         changed + " AND EXISTS (SELECT 1 FROM " + stage.dialect.table(key.child) + " c WHERE " +
             stage.dialect.equal("c", key.child_columns, "d", key.parent_columns) + ")",
-        join(stage.layout.names_at(referenced)),
+        join(stage.plan.names_at(referenced)),
         "the new value would change rows of " + key.child.display() + " through the foreign key " +
             key.name);
   }
@@ -91,8 +89,8 @@ void protect_children(Staging& stage, const std::vector<size_t>& updated) {
 
 std::vector<size_t> updated_columns(const Staging& stage) {
   std::vector<size_t> updated;
-  for (size_t at = 0; at < stage.layout.loaded; ++at) {
-    if (!contains(stage.key, stage.layout.columns[at].name)) updated.push_back(at);
+  for (size_t at = 0; at < stage.plan.loaded; ++at) {
+    if (!contains(stage.key, stage.plan.columns[at].name)) updated.push_back(at);
   }
   return updated;
 }
@@ -100,8 +98,8 @@ std::vector<size_t> updated_columns(const Staging& stage) {
 int64_t update_rows(Staging& stage) {
   const std::vector<size_t> updated = updated_columns(stage);
   std::vector<Assignment> assignments;
-  for (size_t at = 0; at < stage.layout.loaded; ++at) {
-    const ColumnInfo& column = stage.layout.columns[at];
+  for (size_t at = 0; at < stage.plan.loaded; ++at) {
+    const ColumnInfo& column = stage.plan.columns[at];
     if (contains(stage.key, column.name) && !column.moves_on_update) continue;
     if (!column.insert_only) {
       assignments.push_back({column.name, stage.column("s", at)});
@@ -114,16 +112,16 @@ int64_t update_rows(Staging& stage) {
         "updated");
   }
   const bool sets_values = !updated.empty() && !assignments.empty();
-  if (!sets_values && stage.layout.loose_key.empty()) return 0;
+  if (!sets_values && stage.plan.loose_key.empty()) return 0;
   // Where foreign keys can be switched off, a key's new spelling does not reach its children.
   const bool keys_cascade = stage.dialect.traits().foreign_key_checks_off.empty();
   protect_children(stage, keys_cascade ? with_loose_key(stage, updated) : updated);
   const Staging::Step step = [&](const std::string& rows) {
-    if (!sets_values) return Changes{};
+    if (!sets_values) return Counts{};
     const std::string where = rows + " AND " + stage.differs(updated);
-    return Changes{.updated =
-                       stage.write_all(stage.dialect.update(stage.join(), assignments, where),
-                                       stage.dialect.joined(stage.join()) + " WHERE " + where)};
+    return Counts{.updated =
+                      stage.write_all(stage.dialect.update(stage.join(), assignments, where),
+                                      stage.dialect.joined(stage.join()) + " WHERE " + where)};
   };
   return stage.apply(respelling(stage, step, updated, "TRUE"), stage.live).updated;
 }
@@ -132,25 +130,25 @@ int64_t update_rows(Staging& stage) {
 
 int64_t insert_all(Staging& stage) {
   const int64_t inserted = insert_rows(stage, "");
-  if (!stage.layout.replaces || !stage.layout.table.filters_rows ||
+  if (!stage.plan.clears() || !stage.plan.table.filters_rows ||
       stage.session.number("SELECT COUNT(*) FROM " + stage.table + " WHERE " + stage.in_slice()) >=
           inserted)
     return inserted;
   throw Error(ErrorCode::permission_denied,
-              "row-level security hides rows of " + stage.layout.table.name.display() +
+              "row-level security hides rows of " + stage.plan.table.name.display() +
                   " from the user who loads them, so the next refresh could not replace them",
               "Let that user select and delete every row that it may insert.");
 }
 
-Changes merge(Staging& stage) {
+Counts merge(Staging& stage) {
   // Besides being quicker, this keeps a planner from rescanning a table that it believes empty.
   if (!stage.may_meet_rows()) return {.inserted = insert_all(stage)};
   stage.drop_unchanged("TRUE", with_loose_key(stage, updated_columns(stage)));
   const std::string is_new =
       " AND NOT EXISTS (SELECT 1 FROM " + stage.table + " d WHERE " + stage.same_key() + ")";
-  Changes changes;
+  Counts changes;
   // Updates go first to free unique values for new rows, unless they may refer to those rows.
-  const bool inserts_first = stage.layout.table.refers_to_itself();
+  const bool inserts_first = stage.plan.table.refers_to_itself();
   if (inserts_first) changes.inserted = insert_rows(stage, is_new);
   changes.updated = update_rows(stage);
   if (!inserts_first) changes.inserted = insert_rows(stage, is_new);

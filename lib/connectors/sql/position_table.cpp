@@ -24,17 +24,11 @@ TableInfo definition(const Dialect& dialect, const TableName& name) {
 
 }  // namespace
 
-PositionTable::PositionTable(SinkConnection& connection, const TableName& target)
-    : connection_(connection),
-      dialect_(connection.dialect()),
+PositionTable::PositionTable(SqlDestination& destination, const TableName& target)
+    : destination_(destination),
+      dialect_(destination.dialect()),
       target_(target),
       name_{target.schema, "_rowlift_positions"} {}
-
-bool PositionTable::exists() const {
-  return connection_.session().has_row(
-      "information_schema.tables WHERE table_schema = " + dialect_.string(name_.schema) +
-      " AND table_name = " + dialect_.string(name_.name));
-}
 
 std::string PositionTable::row() const {
   return " WHERE target = " + dialect_.string(target_.name);
@@ -44,7 +38,7 @@ void PositionTable::prepare() {
   if (exists()) return;
   const std::string statement = dialect_.create_table(definition(dialect_, name_));
   try {
-    connection_.session().execute(statement);
+    destination_.session().execute(statement);
   } catch (const Error& error) {
     if (is_retryable(error.code())) throw;
     if (exists()) return;  // Another pipeline won the race.
@@ -58,7 +52,7 @@ void PositionTable::prepare() {
 std::optional<PositionTable::Entry> PositionTable::load() {
   if (!exists()) return {};
   const Rows rows =
-      connection_.session().query("SELECT state, has_rows FROM " + dialect_.table(name_) + row());
+      destination_.session().query("SELECT state, has_rows FROM " + dialect_.table(name_) + row());
   if (rows.empty()) return {};
   return Entry{decode_state(cell(rows[0], 0)), flag(rows[0], 1)};
 }
@@ -69,7 +63,7 @@ void PositionTable::save(const Entry& entry, std::optional<ChangeId> previous) {
   const std::string has_rows = entry.has_rows ? "true" : "false";
   const std::string now = dialect_.string(text_of(Kind::timestamp, {timestamp_now(), {}}));
   const std::string table = dialect_.table(name_);
-  const int64_t saved = connection_.session().execute(
+  const int64_t saved = destination_.session().execute(
       previous ? "UPDATE " + table + " SET mark = " + change_id + ", state = " + state +
                      ", has_rows = " + has_rows + ", updated_at = " + now + row() +
                      " AND mark = " + dialect_.string(text_of(*previous))
@@ -81,7 +75,7 @@ void PositionTable::save(const Entry& entry, std::optional<ChangeId> previous) {
 }
 
 void PositionTable::forget() {
-  if (exists()) connection_.session().execute("DELETE FROM " + dialect_.table(name_) + row());
+  if (exists()) destination_.session().execute("DELETE FROM " + dialect_.table(name_) + row());
 }
 
 }  // namespace rowlift::sql

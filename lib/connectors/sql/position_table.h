@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "connectors/sql/sink_connection.h"
+#include "connectors/sql/sql_destination.h"
 
 namespace rowlift::sql {
 
@@ -15,7 +15,7 @@ class PositionTable {
     bool has_rows = false;  // The target did, at that commit.
   };
 
-  PositionTable(SinkConnection& connection, const TableName& target);
+  PositionTable(SqlDestination& destination, const TableName& target);
 
   void prepare();  // Creates the table if it is missing.
   std::optional<Entry> load();
@@ -24,10 +24,10 @@ class PositionTable {
   void forget();
 
  private:
-  bool exists() const;
+  bool exists() const { return destination_.has_table(name_); }
   std::string row() const;
 
-  SinkConnection& connection_;
+  SqlDestination& destination_;
   const Dialect& dialect_;
   TableName target_;
   TableName name_;

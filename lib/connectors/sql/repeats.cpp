@@ -7,18 +7,18 @@ namespace {
 const std::string kClash = "_rowlift_clash";
 
 std::string has_two_spellings(const Staging& stage) {
-  if (stage.layout.spellings.empty()) return "FALSE";
-  return join(stage.layout.spellings, " OR ", [&](size_t at) {
+  if (stage.plan.spellings.empty()) return "FALSE";
+  return join(stage.plan.spellings, " OR ", [&](size_t at) {
     const std::string print =
-        stage.dialect.fingerprint(stage.layout.columns[at].type, stage.column("s", at));
+        stage.dialect.fingerprint(stage.plan.columns[at].type, stage.column("s", at));
     return "MIN(" + print + ") <> MAX(" + print + ")";
   });
 }
 
 int64_t delete_losers(Staging& stage, const std::string& repeated_rows) {
   std::string order;
-  if (stage.layout.rank) {
-    const std::string rank = stage.column("s", *stage.layout.rank);
+  if (stage.plan.rank) {
+    const std::string rank = stage.column("s", *stage.plan.rank);
     order = rank + " IS NULL, " + rank + " DESC, ";
   }
   // A key's first ordinal stands for it: MariaDB would partition by the start of a long text alone.
@@ -33,15 +33,15 @@ int64_t delete_losers(Staging& stage, const std::string& repeated_rows) {
 }  // namespace
 
 int64_t remove_repeats(Staging& stage) {
-  const Layout& layout = stage.layout;
+  const WritePlan& plan = stage.plan;
   const std::string live_rows = stage.staged + " s WHERE " + stage.live;
-  if (layout.key_may_be_null) {
-    for (const size_t at : layout.key) {
+  if (plan.key_may_be_null) {
+    for (const size_t at : plan.key) {
       stage.reject_where(live_rows + " AND " + stage.column("s", at) + " IS NULL",
-                         layout.columns[at].name, "a key cannot be NULL");
+                         plan.columns[at].name, "a key cannot be NULL");
     }
   }
-  if (!layout.key_may_repeat) return 0;
+  if (!plan.key_may_repeat) return 0;
 
   std::vector<ColumnInfo> columns = stage.key_columns();
   columns.push_back(stage.dialect.derive_column(kClash, plain_type(Kind::boolean), {}));
@@ -56,7 +56,7 @@ int64_t remove_repeats(Staging& stage) {
   const std::string repeated_rows = stage.staged + " s JOIN " + repeated + " r ON " +
                                     stage.dialect.equal("s", stage.key, "r", stage.key) +
                                     " WHERE " + stage.live;
-  if (!layout.spellings.empty()) {
+  if (!plan.spellings.empty()) {
     stage.reject_where(repeated_rows + " AND r." + kClash, join(stage.key),
                        "another row's key differs from this one at the source, but the destination "
                        "takes the two for one");

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "connector/change_sink.h"
+#include "connector/destination.h"
 #include "connectors/sql/dialect.h"
 #include "connectors/sql/session.h"
 
@@ -11,6 +11,6 @@ namespace rowlift::sql {
 
 // As Target::read_stored().
 std::vector<std::optional<TextRow>> look_up(Session& session, const Dialect& dialect,
-                                            const TargetLayout& layout, const RowLookup& lookup);
+                                            const WritePlan& plan, const RowLookup& lookup);
 
 }  // namespace rowlift::sql

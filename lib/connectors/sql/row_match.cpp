@@ -7,15 +7,15 @@ namespace rowlift::sql {
 namespace {
 
 // Of s, whether or not the row has been set aside.
-std::string is_among(const RowMatch& match) {
+std::string is_among(const StoredRows& match) {
   return "ABS(s." + kOrdinal + ") BETWEEN " + std::to_string(match.first) + " AND " +
          std::to_string(match.last);
 }
 
 // Of d: it may equal one of the staged rows. An index on the stamp then spares a scan.
-std::string is_candidate(Staging& stage, const RowMatch& match) {
+std::string is_candidate(Staging& stage, const StoredRows& match) {
   if (!match.stamp) return stage.in_slice();
-  const Type& type = stage.layout.columns[*match.stamp].type;
+  const Type& type = stage.plan.columns[*match.stamp].type;
   const std::string staged = stage.column("s", *match.stamp);
   const std::string stored = stage.column("d", *match.stamp);
   const std::string rows = stage.staged + " s WHERE " + is_among(match) + " AND ";
@@ -35,14 +35,14 @@ std::string is_candidate(Staging& stage, const RowMatch& match) {
 
 // The staged rows and the stored candidates as one table, u. It has a hash for each list of
 // columns, called h0, h1 and so on.
-std::string both_sides(Staging& stage, const RowMatch& match,
+std::string both_sides(Staging& stage, const StoredRows& match,
                        const std::vector<std::vector<size_t>>& lists) {
   const auto hashes = [&](const std::string& alias) {
     std::string text;
     for (size_t at = 0; at < lists.size(); ++at) {
       std::vector<Operand> operands;
       for (const size_t column : lists[at])
-        operands.push_back({stage.layout.columns[column].type, stage.column(alias, column)});
+        operands.push_back({stage.plan.columns[column].type, stage.column(alias, column)});
       text += ", " + stage.dialect.row_hash(operands) + " AS h" + std::to_string(at);
     }
     return text;
@@ -52,7 +52,7 @@ std::string both_sides(Staging& stage, const RowMatch& match,
          stage.table + " d WHERE " + is_candidate(stage, match) + ") u";
 }
 
-std::string rows_held_without_key(Staging& stage, const RowMatch& match) {
+std::string rows_held_without_key(Staging& stage, const StoredRows& match) {
   std::vector<std::vector<size_t>> lists = {match.compared};
   // Rows that were set aside come first, so that they keep the stored rows that they matched.
   std::string counts =
@@ -83,7 +83,7 @@ void set_aside(Staging& stage, const std::string& from_where) {
 
 }  // namespace
 
-Stage::Matched drop_stored(Staging& stage, const RowMatch& match) {
+Sifted drop_stored(Staging& stage, const StoredRows& match) {
   const auto count_live = [&] {
     return stage.session.number("SELECT COUNT(*) FROM " + stage.staged + " s WHERE " + stage.live +
                                 " AND " + is_among(match));
@@ -101,7 +101,7 @@ Stage::Matched drop_stored(Staging& stage, const RowMatch& match) {
   return {before - left, left};
 }
 
-std::vector<size_t> unmatched_columns(Staging& stage, const RowMatch& match) {
+std::vector<size_t> unmatched_columns(Staging& stage, const StoredRows& match) {
   std::vector<std::vector<size_t>> lists;
   Names shared;
   for (const size_t column : match.compared) {
@@ -133,8 +133,8 @@ void drop_superseded(Staging& stage, std::optional<size_t> stamp, const Staging*
     set_aside(stage, rows_with_stored_key(stage) + " AND " + sign);
 }
 
-TextRow values_of_absent_keys(Staging& stage, const ColumnInfo& column,
-                              const std::optional<std::string>& highest, int64_t limit) {
+TextRow values_of_absent_keys(Staging& stage, const AbsentKeys& wanted) {
+  const auto& [column, highest, limit] = wanted;
   const Dialect& dialect = stage.dialect;
   const std::string value = "s." + dialect.name(column.name);
   const std::string absent =

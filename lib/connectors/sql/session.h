@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "connector/row_writer.h"
+#include "connector/source.h"
+#include "connectors/sql/row_writer.h"
 #include "core/value_text.h"
 
 namespace rowlift::sql {
@@ -20,7 +21,7 @@ class Session {
 
   virtual int64_t execute(const std::string& statement) = 0;  // Returns the rows that it touched.
   virtual Rows query(const std::string& statement) = 0;
-  // As Transaction::attempt().
+  // Undoes `work` and returns the Refusal, if it throws one.
   virtual std::optional<Refusal> attempt(const std::function<void()>& work) = 0;
 
   std::optional<std::string> first_value(const std::string& statement) {
@@ -38,9 +39,5 @@ class Session {
 // A cell of a catalog query, where NULL and empty text mean the same.
 inline std::string cell(const TextRow& row, size_t at) { return row[at].value_or(""); }
 inline bool flag(const TextRow& row, size_t at) { return row[at] == "t" || row[at] == "1"; }
-
-enum class Role { source, destination };
-
-inline std::string name_of(Role role) { return role == Role::source ? "source" : "destination"; }
 
 }  // namespace rowlift::sql

@@ -1,91 +1,47 @@
 #include "connectors/sql/sql_destination.h"
 
-#include "connectors/sql/foreign_key_checks.h"
-#include "connectors/sql/sql_stage.h"
+#include <algorithm>
+
+#include "connectors/sql/change_transaction.h"
+#include "connectors/sql/position_table.h"
+#include "connectors/sql/sql_transaction.h"
 #include "connectors/sql/steps.h"
+#include "connectors/sql/target_table.h"
 
 namespace rowlift::sql {
 
-SqlTransaction::SqlTransaction(Session& session, const Dialect& dialect,
-                               const TaskIdentity& identity)
-    : identity_(identity),
-
-      session_(session),
-      dialect_(dialect) {}
-
-std::optional<Refusal> SqlTransaction::attempt(const std::function<void()>& work) {
-  return session_.attempt(work);
+TableInfo SqlDestination::describe(const TableName& name, const Access& access) {
+  TableInfo table = read_definition(name);
+  if (role_ == Role::sink) recognise_target(table);
+  // Only an indexed column can be referred to. An update changes the key's own only in spelling,
+  // which reaches its children only where foreign keys cannot be switched off.
+  const auto is_loose = [](const ColumnInfo& column) { return !column.type.exact_equality; };
+  const bool may_cascade =
+      table.indexes.size() > 1 || (dialect().traits().foreign_key_checks_off.empty() &&
+                                   std::ranges::any_of(table.columns, is_loose));
+  if (table.exists && table.unsupported.empty() &&
+      (access.deletes || (access.updates && may_cascade)))
+    find_references(table, access.deletes);
+  return table;
 }
 
-bool SqlTransaction::is_empty(const TablePart& part) {
-  return !session_.has_row(dialect_.rows_of(part));
+Names SqlDestination::check(const WritePlan& plan, bool scans) {
+  if (plan.creates || !plan.table.exists) return {};
+  if (plan.takes_changes) check_target_table(plan);
+  if (plan.access.deletes) require_visible_references(plan.table);
+  check_access(plan);
+  if (!plan.slice.empty()) check_slice(plan);
+  if (scans && plan.history) briefly([&] { check_history(session(), dialect(), plan); });
+  return plan.takes_changes ? check_target_rows(*this, plan) : Names();
 }
 
-std::optional<std::string> SqlTransaction::least(const TablePart& part, const ColumnInfo& column) {
-  const std::string value = "d." + dialect_.name(column.name);
-  return session_.first_value("SELECT " + dialect_.as_text(column.type, value) + " FROM (SELECT " +
-                              dialect_.name(column.name) + " FROM " + dialect_.rows_of(part) +
-                              ") d WHERE " + value + " IS NOT NULL ORDER BY " + value + " LIMIT 1");
-}
-
-std::unique_ptr<RowWriter> SqlTransaction::writer(const Layout& layout) {
-  return make_writer(dialect_.table(layout.table.name), layout, false);
-}
-
-std::unique_ptr<Stage> SqlTransaction::stage(const Layout& layout, RejectSink reject) {
-  return make_stage(session_, dialect_, layout, ++stages_, std::move(reject),
-                    [&](const std::string& table) { return make_writer(table, layout, true); });
-}
-
-void SqlTransaction::adopt_history(const Layout& layout, const std::string& instant) {
-  if (sql::check_history(session_, dialect_, layout))
-    adopt_rows(session_, dialect_, layout, instant);
-}
-
-std::optional<TaskState> SqlTransaction::load_state(const TaskIdentity& identity) {
-  return state_of(identity).load();
-}
-
-void SqlTransaction::save_state(const TaskIdentity& identity, const TaskState& state) {
-  state_of(identity).save(state);
-  saved_state_ = identity;
-}
-
-void SqlTransaction::forget_state(const TaskIdentity& identity) { state_of(identity).forget(); }
-
-int64_t SqlTransaction::delete_all(const TablePart& part) {
-  const ForeignKeyChecksOff unchecked(session_, dialect_);
-  return session_.execute("DELETE FROM " + dialect_.rows_of(part));
-}
-
-void SqlTransaction::settle_lost_commit(const std::function<std::optional<bool>()>& find_out) {
-  std::optional<bool> committed;
-  try {
-    committed = find_out();
-  } catch (const Error&) {
-    committed.reset();
-  }
-  if (committed == true) return;
-  if (committed == false) {
-    throw Error(ErrorCode::connection_lost,
-                "destination: the connection broke during COMMIT, which did not take effect",
-                "Nothing was committed. Run the task again.");
-  }
-  throw Error(ErrorCode::commit_unknown,
-              "destination: the reply to COMMIT was lost, and its outcome could not be found out",
-              "Look at the destination table. Any mode but append is safe to run again.");
-}
-
-void SqlDestination::check_history(const Layout& layout) {
-  briefly([&] { sql::check_history(session(), dialect(), layout); });
-}
-
-void SqlDestination::check_slice(const Layout& layout) {
-  const std::string loaded = dialect().list(names_of(written_columns(layout, false)));
+// The loaded columns must decide it.
+void SqlDestination::check_slice(const WritePlan& plan) {
+  const std::string loaded = dialect().list(names_of(written_columns(plan, false)));
   try {
     briefly([&] {
-      session().has_row("(SELECT " + loaded + " FROM " + dialect().table(layout.table.name) +
-                        " LIMIT 0) s WHERE " + bracketed(layout.slice) + " IS TRUE");
+      session().has_row("(SELECT " + loaded + " FROM " + dialect().table(plan.table.name) +
+                        " LIMIT 0) s WHERE " + bracketed(plan.slice) + " IS TRUE");
     });
   } catch (const Error& error) {
     if (is_retryable(error.code()) || error.code() == ErrorCode::permission_denied) throw;
@@ -102,51 +58,53 @@ ColumnInfo SqlDestination::derive_column(const std::string& name, const Type& fr
   return dialect().derive_column(name, from, use);
 }
 
-std::string SqlDestination::create_statement(const TableInfo& table) const {
-  return dialect().create_table(table) + ";";
+std::string SqlDestination::render(const SchemaChange& change) const {
+  const Dialect& sql = dialect();
+  if (const auto* created = std::get_if<CreateTable>(&change)) {
+    const WritePlan& plan = created->plan;
+    return sql.create_table(plan.takes_changes ? new_target_table(plan) : plan.table) + ";";
+  }
+  if (const auto* added = std::get_if<AddColumns>(&change))
+    return sql.add_columns(added->table, added->columns) + ";";
+  if (const auto* state = std::get_if<CreateStateTable>(&change)) {
+    return render(CreateTable{{StateTable::definition(sql, state->name)}})
+        .replace(0, std::string_view("CREATE TABLE").size(), "CREATE TABLE IF NOT EXISTS");
+  }
+  if (const auto* schema = std::get_if<CreateSchema>(&change))
+    return "CREATE SCHEMA IF NOT EXISTS " + sql.name(schema->name) + ";";
+  // DEFERRABLE lets tables that refer to each other be loaded. Only PostgreSQL has it.
+  const auto& key = std::get<ForeignKey>(change);
+  return "ALTER TABLE " + sql.table(key.child) + " ADD FOREIGN KEY (" +
+         sql.list(key.child_columns) + ") REFERENCES " + sql.table(key.parent) + " (" +
+         sql.list(key.parent_columns) + ")" +
+         (capabilities_.transactional_ddl ? " DEFERRABLE;" : ";");
 }
 
-std::string SqlDestination::add_statement(const TableName& table,
-                                          const std::vector<ColumnInfo>& columns) const {
-  return dialect().add_columns(table, columns) + ";";
+void SqlDestination::apply(const SchemaChange& change) {
+  if (const auto* added = std::get_if<AddColumns>(&change)) return add_columns(*added);
+  if (const auto* state = std::get_if<CreateStateTable>(&change))
+    return create_state_table(state->name);
+  // IF NOT EXISTS would need the privilege even when the schema is there.
+  if (const auto* created = std::get_if<CreateTable>(&change);
+      created != nullptr && !has_schema(created->plan.table.name.schema))
+    apply(CreateSchema{created->plan.table.name.schema});
+  briefly([&] { session().execute(render(change)); });
 }
 
-std::string SqlDestination::state_table_statement(const TableName& name) const {
-  return create_statement(StateTable::definition(dialect(), name))
-      .replace(0, std::string_view("CREATE TABLE").size(), "CREATE TABLE IF NOT EXISTS");
-}
-
-std::string SqlDestination::schema_statement(const std::string& schema) const {
-  return "CREATE SCHEMA IF NOT EXISTS " + dialect().name(schema) + ";";
-}
-
-// DEFERRABLE lets tables that refer to each other be loaded. Only PostgreSQL has it.
-std::string SqlDestination::foreign_key_statement(const ForeignKey& key) const {
-  return "ALTER TABLE " + dialect().table(key.child) + " ADD FOREIGN KEY (" +
-         dialect().list(key.child_columns) + ") REFERENCES " + dialect().table(key.parent) + " (" +
-         dialect().list(key.parent_columns) + ")" +
-         (capabilities().truncates ? " DEFERRABLE;" : ";");
-}
-
-void SqlDestination::add_columns(const TableName& table, const std::vector<ColumnInfo>& columns) {
+void SqlDestination::add_columns(const AddColumns& change) {
   try {
-    briefly([&] { session().execute(dialect().add_columns(table, columns)); });
+    briefly([&] { session().execute(dialect().add_columns(change.table, change.columns)); });
   } catch (const Error& error) {
     if (is_retryable(error.code())) throw;
     // Another first run may have added them meanwhile.
-    if (contains_all(names_of(describe(table).columns), names_of(columns))) return;
+    if (contains_all(names_of(read_definition(change.table).columns), names_of(change.columns)))
+      return;
     throw Error(error.code(), std::string(error.what()) + ", while adding the history columns",
-                "Have the table's owner run: " + add_statement(table, columns));
+                "Have the table's owner run: " + render(change));
   }
 }
 
-bool SqlDestination::is_empty(const TablePart& part) {
-  bool empty = false;
-  briefly([&] { empty = !session().has_row(dialect().rows_of(part)); });
-  return empty;
-}
-
-void SqlDestination::prepare_state_table(const TableName& name) {
+void SqlDestination::create_state_table(const TableName& name) {
   if (has_table(name)) return;
   try {
     briefly([&] {
@@ -163,30 +121,51 @@ void SqlDestination::prepare_state_table(const TableName& name) {
   }
 }
 
-std::optional<TaskState> SqlDestination::peek_state(const TaskIdentity& identity) {
-  std::optional<TaskState> state;
-  if (has_table(identity.state_table)) {
-    briefly([&] { state = StateTable(session(), dialect(), identity).load(); });
+std::optional<TextRow> SqlDestination::first_row(const TablePart& part) {
+  std::string select = "SELECT 1 FROM " + dialect().rows_of(part);
+  if (const auto& range = part.range; range && !range->from && !range->to) {
+    const std::string name = dialect().name(range->column.name);
+    select = "SELECT " + dialect().as_text(range->column.type, "d." + name) + " FROM (SELECT " +
+             name + " FROM " + dialect().rows_of(part) + ") d WHERE d." + name +
+             " IS NOT NULL ORDER BY d." + name;
   }
-  return state;
+  Rows rows;
+  briefly([&] { rows = session().query(select + " LIMIT 1"); });
+  return rows.empty() ? std::nullopt : std::optional(rows.front());
 }
 
-std::map<std::string, TaskState> SqlDestination::peek_watermarks(const TaskIdentity& identity) {
-  std::map<std::string, TaskState> states;
+std::map<std::string, State> SqlDestination::load_states(const Identity& identity,
+                                                         bool of_all_tasks) {
+  std::map<std::string, State> states;
+  if (identity.task.empty()) {
+    if (const auto entry = PositionTable(*this, identity.table).load()) states[""] = entry->state;
+    return states;
+  }
   try {
     if (has_table(identity.state_table))
-      briefly([&] { states = StateTable(session(), dialect(), identity).load_watermarks(); });
+      briefly([&] { states = StateTable(session(), dialect(), identity).load(of_all_tasks); });
   } catch (const Error& error) {
-    if (error.code() != ErrorCode::permission_denied && error.code() != ErrorCode::column_not_found)
+    const ErrorCode code = error.code();
+    if (!of_all_tasks ||
+        (code != ErrorCode::permission_denied && code != ErrorCode::state_unreadable))
       throw;
   }
   return states;
 }
 
-std::vector<ColumnInfo> written_columns(const Layout& layout, bool staged) {
-  std::vector<ColumnInfo> columns = layout.columns;
-  if (!staged) columns.resize(layout.loaded);
-  return columns;
+std::unique_ptr<Transaction> SqlDestination::begin(const std::vector<Identity>& writers) {
+  if (role_ == Role::sink) return std::make_unique<ChangeTransaction>(*this, writers);
+  std::unique_ptr<Transaction> transaction = begin_task(writers.front());
+  for (size_t at = 1; at < writers.size(); ++at) transaction->lock({writers[at]});
+  return transaction;
+}
+
+void require_visible_references(const TableInfo& table) {
+  if (!table.has_hidden_children) return;
+  throw Error(
+      ErrorCode::permission_denied,
+      "a table that the destination's user cannot see has a foreign key to " + table.name.display(),
+      "Grant SELECT on the tables that refer to it.");
 }
 
 }  // namespace rowlift::sql

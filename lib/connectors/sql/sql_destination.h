@@ -1,78 +1,60 @@
 #pragma once
 
-#include <memory>
-#include <string>
-
 #include "connector/destination.h"
 #include "connectors/sql/dialect.h"
 #include "connectors/sql/session.h"
-#include "connectors/sql/state_table.h"
 
 namespace rowlift::sql {
 
-// How long a run waits for its task's lock: enough for a server to notice a killed predecessor.
-inline constexpr int kTaskLockSeconds = 2;
-
-// The parts of a Transaction that both families share.
-class SqlTransaction : public Transaction {
- public:
-  SqlTransaction(Session& session, const Dialect& dialect, const TaskIdentity& identity);
-
-  std::optional<Refusal> attempt(const std::function<void()>& work) override;
-  bool is_empty(const TablePart& part) override;
-  std::optional<std::string> least(const TablePart& part, const ColumnInfo& column) override;
-  std::unique_ptr<RowWriter> writer(const Layout& layout) override;
-  std::unique_ptr<Stage> stage(const Layout& layout, RejectSink reject) override;
-  void adopt_history(const Layout& layout, const std::string& instant) override;
-  std::optional<TaskState> load_state(const TaskIdentity& identity) override;
-  void save_state(const TaskIdentity& identity, const TaskState& state) override;
-  void forget_state(const TaskIdentity& identity) override;
-
- protected:
-  // `table` is quoted. A stage takes every column of the layout and then the ordinal.
-  virtual std::unique_ptr<RowWriter> make_writer(const std::string& table, const Layout& layout,
-                                                 bool staged) = 0;
-
-  int64_t delete_all(const TablePart& part);
-  StateTable state_of(const TaskIdentity& identity) { return {session_, dialect_, identity}; }
-  // Returns if the commit whose reply was lost took effect, and throws if not or if nobody knows.
-  static void settle_lost_commit(const std::function<std::optional<bool>()>& find_out);
-
-  const TaskIdentity identity_;  // Of the task that began it.
-  std::optional<TaskIdentity> saved_state_;
-
- private:
-  Session& session_;
-  const Dialect& dialect_;
-  int stages_ = 0;
-};
-
-// The parts of a Destination that both families share.
+// A database to write to, for tasks and for pipelines. Each family supplies what it does in its own
+// way.
 class SqlDestination : public Destination {
  public:
-  void check_history(const Layout& layout) override;
-  void check_slice(const Layout& layout) override;
-  ColumnInfo derive_column(const std::string& name, const Type& from, ColumnUse use) const override;
-  std::string create_statement(const TableInfo& table) const override;
-  std::string add_statement(const TableName& table,
-                            const std::vector<ColumnInfo>& columns) const override;
-  std::string state_table_statement(const TableName& name) const override;
-  std::string schema_statement(const std::string& schema) const override;
-  std::string foreign_key_statement(const ForeignKey& key) const override;
-  void add_columns(const TableName& table, const std::vector<ColumnInfo>& columns) override;
-  bool is_empty(const TablePart& part) override;
-  void prepare_state_table(const TableName& name) override;
-  std::optional<TaskState> peek_state(const TaskIdentity& identity) override;
-  std::map<std::string, TaskState> peek_watermarks(const TaskIdentity& identity) override;
+  explicit SqlDestination(Role role) : role_(role) {}
 
- protected:
+  TableInfo describe(const TableName& name, const Access& access) final;
+  Names check(const WritePlan& plan, bool scans) final;
+  ColumnInfo derive_column(const std::string& name, const Type& from, ColumnUse use) const final;
+  std::string render(const SchemaChange& change) const final;
+  void apply(const SchemaChange& change) final;
+  std::optional<TextRow> first_row(const TablePart& part) final;
+  std::map<std::string, State> load_states(const Identity& identity, bool of_all_tasks) final;
+  std::unique_ptr<Transaction> begin(const std::vector<Identity>& writers) final;
+
   virtual Session& session() = 0;
   virtual const Dialect& dialect() const = 0;
-  // Runs `work` in a transaction of its own, under the settings of a load.
-  virtual void briefly(const std::function<void()>& work) = 0;
+  virtual bool has_table(const TableName& name) = 0;
+
+  // The rest of these are for pipelines. A stamp is as TargetDefinition's.
+  virtual std::string stamp_of(const TableName& name) = 0;
+  // Waits for a migration of the table to end, keeps another from starting until the transaction
+  // ends, and returns the stamp.
+  virtual std::string hold_definition(const WritePlan& plan) = 0;
+  // Holds it as long as the connection lasts. False if the wait runs out.
+  virtual bool lock_target(const TableName& name) = 0;
+  // `table` is quoted. With `numbered`, each row ends with its ordinal.
+  virtual std::unique_ptr<RowWriter> writer(const std::string& table,
+                                            const std::vector<ColumnInfo>& columns,
+                                            bool numbered) = 0;
+
+ protected:
+  virtual TableInfo read_definition(const TableName& name) = 0;
+  virtual void find_references(TableInfo& table, bool for_deleting) = 0;
+  virtual bool has_schema(const std::string& schema) = 0;
+  virtual void check_access(const WritePlan& plan) = 0;
+  virtual std::unique_ptr<Transaction> begin_task(const Identity& identity) = 0;
+  // Runs `work` under the settings of a load: in the open transaction, or else in one of its own.
+  virtual void briefly(const std::function<void()>& work) { work(); }
+
+  const Role role_;
+
+ private:
+  void check_slice(const WritePlan& plan);
+  void add_columns(const AddColumns& change);
+  void create_state_table(const TableName& name);
 };
 
-// The columns that a writer fills, in the order in which it encodes them.
-std::vector<ColumnInfo> written_columns(const Layout& layout, bool staged);
+// Throws if a delete from the table could reach a table that the user cannot see.
+void require_visible_references(const TableInfo& table);
 
 }  // namespace rowlift::sql

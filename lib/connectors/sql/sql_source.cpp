@@ -77,31 +77,33 @@ bool SqlSource::is_constant(size_t column) {
   }
 }
 
-size_t SqlSource::add_rank(const std::vector<size_t>& order) {
+ReadRequest SqlSource::with_rank(ReadRequest request) {
+  const std::vector<size_t>& order = request.ranked_by;
+  if (order.empty()) return request;
   const std::string known = has_values(order);
   expressions_[info_.columns.size()] =
       "RANK() OVER (ORDER BY " + (known.empty() ? "" : "(" + known + ") IS NOT TRUE, ") +
       join(order, ", ", [&](size_t column) { return value_of(column); }) + ")";
   info_.columns.push_back(dialect().derive_column("_rowlift_rank", plain_type(Kind::integer), {}));
-  return info_.columns.size() - 1;
+  request.columns.insert(request.columns.begin(), info_.columns.size() - 1);
+  request.filter.sorted = true;
+  return request;
 }
 
-Names SqlSource::values(size_t column, const Filter& filter, ValuePage page) {
-  Names found;
-  for (const TextRow& row : in_order({column}, filter, page)) found.push_back(cell(row, 0));
-  return found;
-}
-
-std::optional<TextRow> SqlSource::key_at(const Filter& filter, int64_t place) {
-  const Rows rows =
-      in_order(filter.keys.value().columns, filter, {.descending = false, .skipped = place - 1});
-  if (rows.empty()) return {};
-  return rows.front();
+Rows SqlSource::aggregate(const Aggregate& wanted, const Filter& filter) {
+  if (std::holds_alternative<SizeEstimate>(wanted)) return session().query(estimate_query());
+  if (const auto* asked = std::get_if<IsConstant>(&wanted))
+    return Rows(is_constant(asked->column) ? 1 : 0);
+  take_snapshot();
+  const auto* page = std::get_if<ValuePage>(&wanted);
+  return page != nullptr ? in_order(*page, filter)
+                         : digests(std::get<DigestsOfParts>(wanted), filter);
 }
 
 // The values become text only afterwards, so that they sort as themselves.
-Rows SqlSource::in_order(const std::vector<size_t>& columns, const Filter& filter, ValuePage page) {
-  take_snapshot();
+Rows SqlSource::in_order(const ValuePage& page, const Filter& filter) {
+  const std::vector<size_t>& columns = page.columns;
+  if (columns.empty()) return session().query(select("1", filter) + " LIMIT 1");
   Names selected;
   Names inner;
   Names outer;
@@ -120,14 +122,8 @@ Rows SqlSource::in_order(const std::vector<size_t>& columns, const Filter& filte
                          std::to_string(page.skipped) + ") AS ordered ORDER BY " + join(outer));
 }
 
-bool SqlSource::has_rows(const Filter& filter) {
-  take_snapshot();
-  return !session().query(select("1", filter) + " LIMIT 1").empty();
-}
-
-std::vector<RowsDigest> SqlSource::digests(const std::vector<size_t>& columns, const Filter& filter,
-                                           const std::vector<ValueSpan>& parts) {
-  take_snapshot();
+Rows SqlSource::digests(const DigestsOfParts& wanted, const Filter& filter) {
+  const auto& [columns, parts] = wanted;
   std::vector<Operand> operands;
   for (const size_t column : columns) {
     const Type& type = info_.columns[column].type;
@@ -142,14 +138,10 @@ std::vector<RowsDigest> SqlSource::digests(const std::vector<size_t>& columns, c
   std::string part = "CASE";
   for (size_t at = 0; at < parts.size(); ++at)
     part += " WHEN " + condition(parts[at]) + " THEN " + std::to_string(at);
-  std::vector<RowsDigest> found(parts.size());
-  for (const TextRow& row : session().query(
-           "SELECT part, COUNT(*), SUM(hashed) FROM (" +
-           select(part + " END AS part, " + dialect().row_hash(operands) + " AS hashed", filter) +
-           ") AS hashed_rows GROUP BY part")) {
-    if (row[0]) found.at(std::stoul(cell(row, 0))) = {std::stoll(cell(row, 1)), cell(row, 2)};
-  }
-  return found;
+  return session().query(
+      "SELECT part, COUNT(*), SUM(hashed) FROM (" +
+      select(part + " END AS part, " + dialect().row_hash(operands) + " AS hashed", filter) +
+      ") AS hashed_rows GROUP BY part");
 }
 
 std::string SqlSource::select(const std::string& list, const Filter& filter,

@@ -13,13 +13,7 @@ namespace rowlift::sql {
 class SqlSource : public Source {
  public:
   std::string statement(const ReadRequest& request) const override;
-  bool is_constant(size_t column) override;
-  size_t add_rank(const std::vector<size_t>& order) override;
-  Names values(size_t column, const Filter& filter, ValuePage page) override;
-  bool has_rows(const Filter& filter) override;
-  std::vector<RowsDigest> digests(const std::vector<size_t>& columns, const Filter& filter,
-                                  const std::vector<ValueSpan>& parts) override;
-  std::optional<TextRow> key_at(const Filter& filter, int64_t place) override;
+  Rows aggregate(const Aggregate& wanted, const Filter& filter) override;
   void end_snapshot() override { session().execute("ROLLBACK"); }
 
  protected:
@@ -27,6 +21,9 @@ class SqlSource : public Source {
   virtual const Dialect& dialect() const = 0;
 
   virtual void take_snapshot() = 0;  // Unless it has been taken.
+  virtual std::string estimate_query() = 0;
+  // Turns ReadRequest::ranked_by into a column of info_, which the read sorts by.
+  ReadRequest with_rank(ReadRequest request);
 
   // `narrower` is a further condition, if it is not empty.
   std::string select(const std::string& list, const Filter& filter = {},
@@ -59,7 +56,9 @@ class SqlSource : public Source {
   std::string condition(const HashSlice& slice) const;
   std::string compare(const std::vector<size_t>& columns, const TextRow& values, bool above) const;
   std::string has_values(const std::vector<size_t>& columns) const;
-  Rows in_order(const std::vector<size_t>& columns, const Filter& filter, ValuePage page);
+  bool is_constant(size_t column);
+  Rows in_order(const ValuePage& page, const Filter& filter);
+  Rows digests(const DigestsOfParts& wanted, const Filter& filter);
 
   std::map<size_t, std::string> expressions_;  // By column.
 };

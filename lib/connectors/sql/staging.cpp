@@ -1,6 +1,6 @@
 #include "connectors/sql/staging.h"
 
-#include "connector/isolate.h"
+#include "connectors/sql/isolate.h"
 #include "core/text.h"
 
 namespace rowlift::sql {
@@ -15,10 +15,10 @@ std::vector<ColumnInfo> with_ordinal(const Dialect& dialect, std::vector<ColumnI
 }
 
 // Outside COPY, a domain's check names the domain and not the column.
-std::string blamed_columns(const Layout& layout, const Refusal& refusal) {
+std::string blamed_columns(const WritePlan& plan, const Refusal& refusal) {
   if (refusal.domain.empty()) return refusal.column;
   Names names;
-  for (const ColumnInfo& column : layout.columns) {
+  for (const ColumnInfo& column : plan.columns) {
     if (column.domain == refusal.domain) names.push_back(column.name);
   }
   return join(names, " or ");
@@ -26,10 +26,10 @@ std::string blamed_columns(const Layout& layout, const Refusal& refusal) {
 
 }  // namespace
 
-Staging::Staging(Session& on, const Dialect& in, const Layout& of, int number, RejectSink reject)
+Staging::Staging(Session& on, const Dialect& in, const WritePlan& of, int number, RejectSink reject)
     : session(on),
       dialect(in),
-      layout(of),
+      plan(of),
       table(in.table(of.table.name)),
       staged(in.temporary_name(of.table.name, "_rowlift_stage" + std::to_string(number))),
       key(of.names_at(of.key)),
@@ -38,8 +38,8 @@ Staging::Staging(Session& on, const Dialect& in, const Layout& of, int number, R
       reject_(std::move(reject)) {}
 
 void Staging::create() {
-  const bool searched = layout.finds_missing || (layout.history && !join().table_has_index);
-  create_table(staged, layout.columns, searched ? key : Names{});
+  const bool searched = plan.finds_missing || (plan.history && !join().table_has_index);
+  create_table(staged, plan.columns, searched ? key : Names{});
 }
 
 void Staging::create_table(const std::string& name, std::vector<ColumnInfo> columns,
@@ -60,6 +60,19 @@ void Staging::drop() {
   tables_.clear();
 }
 
+void Staging::keep_key(int64_t ordinal, const TextRow& values) {
+  std::string row = std::to_string(-ordinal);
+  for (size_t at = 0; at < values.size(); ++at) {
+    if (!values[at]) return;
+    row += ", " + dialect.literal(plan.columns[plan.key[at]].type, cell(values, at));
+  }
+  // A key that the stage refuses cannot be in the table either.
+  session.attempt([&] {
+    session.execute("INSERT INTO " + staged + " (" + kOrdinal + ", " + dialect.list(key) +
+                    ") VALUES (" + row + ")");
+  });
+}
+
 void Staging::seal(int64_t last_ordinal) {
   last_ordinal_ = last_ordinal;
   if (key.empty()) return;
@@ -69,7 +82,7 @@ void Staging::seal(int64_t last_ordinal) {
 
 std::string Staging::create_helper(std::vector<ColumnInfo> columns, const Names& lookup) {
   std::string helper = dialect.temporary_name(
-      layout.table.name, "_rowlift_work" + number_ + "_" + std::to_string(++helpers_));
+      plan.table.name, "_rowlift_work" + number_ + "_" + std::to_string(++helpers_));
   create_table(helper, std::move(columns), lookup);
   return helper;
 }
@@ -103,7 +116,7 @@ void Staging::retire(const std::string& helper) { assign(helper, {kOrdinal, "-d.
 bool Staging::may_meet_rows() const {
   if (!session.has_row(table)) return false;
   if (key.size() != 1 || !join().table_has_index) return true;
-  const Type& type = layout.columns[layout.key.front()].type;
+  const Type& type = plan.columns[plan.key.front()].type;
   if (type.kind != Kind::integer) return true;
   const std::string id = dialect.name(key.front());
   const TextRow range =
@@ -117,10 +130,10 @@ bool Staging::may_meet_rows() const {
 
 void Staging::drop_unchanged(const std::string& condition, const std::vector<size_t>& compared) {
   if (dialect.traits().hashes_joins || !join().table_has_index) return;
-  std::vector<ColumnInfo> loaded = layout.columns;
-  loaded.resize(layout.loaded);
-  if (layout.history && layout.history->dated_by)
-    loaded.push_back(layout.columns[*layout.history->dated_by]);
+  std::vector<ColumnInfo> loaded = plan.columns;
+  loaded.resize(plan.loaded);
+  if (plan.history && plan.history->dated_by)
+    loaded.push_back(plan.columns[*plan.history->dated_by]);
   const std::string changed = create_helper(loaded, {});
   // Unlike IS NULL, this does not take MySQL's zero date for NULL.
   const std::string is_new = "(" + same_key() + ") IS NOT TRUE";
@@ -139,12 +152,12 @@ void Staging::index_ordinals() {
 std::optional<int64_t> Staging::report(const std::string& rows, const std::string& column_name,
                                        const std::string& reason) {
   std::string values;
-  for (size_t at = 0; at < layout.loaded; ++at) {
-    values += dialect.as_text(layout.columns[at].type, column("s", at)) + ", ";
+  for (size_t at = 0; at < plan.loaded; ++at) {
+    values += dialect.as_text(plan.columns[at].type, column("s", at)) + ", ";
   }
   std::optional<int64_t> last;
   for (TextRow& row : session.query("SELECT " + values + "s." + kOrdinal + " FROM " + rows)) {
-    last = std::stoll(cell(row, layout.loaded));
+    last = std::stoll(cell(row, plan.loaded));
     row.pop_back();
     reject_({*last, std::move(row), column_name, reason});
   }
@@ -166,20 +179,20 @@ void Staging::reject_where(const std::string& from_where, const std::string& col
   retire(*helper);
 }
 
-std::optional<Stage::Changes> Staging::try_step(const Step& step, const std::string& rows) {
-  Stage::Changes changes;
+std::optional<Counts> Staging::try_step(const Step& step, const std::string& rows) {
+  Counts changes;
   if (session.attempt([&] { changes = step(rows); })) return {};
   return changes;
 }
 
-Stage::Changes Staging::apply(const Step& step, const std::string& rows) {
+Counts Staging::apply(const Step& step, const std::string& rows) {
   if (const auto whole = try_step(step, rows)) return *whole;
   index_ordinals();
-  Stage::Changes total;
+  Counts total;
   const auto attempt = [&](int64_t begin, int64_t end) {
     return session.attempt([&] {
-      const Stage::Changes part = step(rows + " AND s." + kOrdinal + " BETWEEN " +
-                                       std::to_string(begin) + " AND " + std::to_string(end - 1));
+      const Counts part = step(rows + " AND s." + kOrdinal + " BETWEEN " + std::to_string(begin) +
+                               " AND " + std::to_string(end - 1));
       total.inserted += part.inserted;
       total.updated += part.updated;
       total.expired += part.expired;
@@ -188,7 +201,7 @@ Stage::Changes Staging::apply(const Step& step, const std::string& rows) {
   isolate_refusals(1, last_ordinal_ + 1, attempt, [&](int64_t row, const Refusal& refusal) {
     const std::string is_row = kOrdinal + " = " + std::to_string(row);
     // With no such row, the fault lies with the statement and not with any row.
-    if (!report(staged + " s WHERE " + is_row, blamed_columns(layout, refusal), refusal.what()))
+    if (!report(staged + " s WHERE " + is_row, blamed_columns(plan, refusal), refusal.what()))
       throw refusal;
     session.execute("UPDATE " + staged + " SET " + kOrdinal + " = -" + kOrdinal + " WHERE " +
                     is_row);
@@ -197,24 +210,24 @@ Stage::Changes Staging::apply(const Step& step, const std::string& rows) {
 }
 
 int64_t Staging::write_all(const std::string& statement, const std::string& from_where) {
-  if (!layout.table.has_triggers && !layout.table.filters_rows) return session.execute(statement);
+  if (!plan.table.has_triggers && !plan.table.filters_rows) return session.execute(statement);
   const int64_t expected = session.number("SELECT COUNT(*) FROM " + from_where);
   const int64_t written = session.execute(statement);
   if (written >= expected) return written;
-  throw Refusal(layout.table.filters_rows
+  throw Refusal(plan.table.filters_rows
                     ? "a row-level security policy or a trigger keeps the row from being written"
                     : "a trigger discarded the row");
 }
 
 std::string Staging::column(const std::string& alias, size_t at) const {
-  return alias + "." + dialect.name(layout.columns[at].name);
+  return alias + "." + dialect.name(plan.columns[at].name);
 }
 
 std::string Staging::differs(const std::vector<size_t>& columns) const {
   return "(" +
          rowlift::join(columns, " OR ",
                        [&](size_t at) {
-                         return dialect.differs(layout.columns[at].type, column("d", at),
+                         return dialect.differs(plan.columns[at].type, column("d", at),
                                                 column("s", at));
                        }) +
          ")";
@@ -228,16 +241,16 @@ std::string Staging::is_missing() const {
 }
 
 std::string Staging::in_slice() const {
-  return layout.slice.empty() ? "TRUE" : bracketed(layout.slice);
+  return plan.slice.empty() ? "TRUE" : bracketed(plan.slice);
 }
 
-Join Staging::join() const { return {table, staged, same_key(), layout.table.is_indexed_by(key)}; }
+Join Staging::join() const { return {table, staged, same_key(), plan.table.is_indexed_by(key)}; }
 
 std::string Staging::insert(const std::vector<Assignment>& extras, const std::string& where) const {
   Names names;
   Names values;
-  for (size_t at = 0; at < layout.loaded; ++at) {
-    names.push_back(layout.columns[at].name);
+  for (size_t at = 0; at < plan.loaded; ++at) {
+    names.push_back(plan.columns[at].name);
     values.push_back(column("s", at));
   }
   for (const Assignment& extra : extras) {
@@ -251,8 +264,8 @@ std::string Staging::insert(const std::vector<Assignment>& extras, const std::st
 
 std::vector<ColumnInfo> Staging::key_columns() const {
   std::vector<ColumnInfo> columns;
-  columns.reserve(layout.key.size());
-  for (const size_t at : layout.key) columns.push_back(layout.columns[at]);
+  columns.reserve(plan.key.size());
+  for (const size_t at : plan.key) columns.push_back(plan.columns[at]);
   return columns;
 }
 

@@ -3,26 +3,26 @@
 #include <functional>
 #include <string>
 
-#include "connector/layout.h"
-#include "connector/stage.h"
+#include "connector/table_write.h"
 #include "connectors/sql/dialect.h"
 #include "connectors/sql/session.h"
 
 namespace rowlift::sql {
 
-// The temporary table of a Stage, and the moves that its steps share. In every statement the staged
+// A staging table, and the moves that its steps share. In every statement the staged
 // rows are called s and the destination table d. MySQL lets a statement name a temporary table only
 // once, so intermediate results go to further ones.
 class Staging {
  public:
   // Applies a step to the staged rows that a condition picks. Throws Refusal.
-  using Step = std::function<Stage::Changes(const std::string& rows)>;
+  using Step = std::function<Counts(const std::string& rows)>;
 
   // `number` tells the stages of one transaction apart.
-  Staging(Session& on, const Dialect& in, const Layout& of, int number, RejectSink reject);
+  Staging(Session& on, const Dialect& in, const WritePlan& of, int number, RejectSink reject);
 
   void create();
-  void seal(int64_t last_ordinal);
+  void keep_key(int64_t ordinal, const TextRow& values);  // Of a row rejected on its way.
+  void seal(int64_t last_ordinal);                        // Once the rows are in.
   void take_keys_from(const Staging& keys) { every_row_ = keys.every_row_; }
   const std::string& present_keys() const { return every_row_; }
   void drop();
@@ -47,9 +47,9 @@ class Staging {
   void reject_where(const std::string& from_where, const std::string& column,
                     const std::string& reason);
 
-  std::optional<Stage::Changes> try_step(const Step& step, const std::string& rows);
+  std::optional<Counts> try_step(const Step& step, const std::string& rows);
   // Tries every row that `rows` picks at once, and if that fails finds the ones to reject.
-  Stage::Changes apply(const Step& step, const std::string& rows);
+  Counts apply(const Step& step, const std::string& rows);
 
   // Runs a statement, and refuses if a trigger or a policy spared some row of `from_where`.
   int64_t write_all(const std::string& statement, const std::string& from_where);
@@ -65,7 +65,7 @@ class Staging {
 
   Session& session;
   const Dialect& dialect;
-  const Layout& layout;
+  const WritePlan& plan;
   const std::string table;  // Both quoted.
   std::string staged;
   const std::string live = "s." + kOrdinal + " > 0";

@@ -12,7 +12,7 @@ std::string now() { return text_of(Kind::timestamp, {timestamp_now(), {}}); }
 
 }  // namespace
 
-StateTable::StateTable(Session& session, const Dialect& dialect, TaskIdentity identity)
+StateTable::StateTable(Session& session, const Dialect& dialect, Identity identity)
     : session_(session),
       dialect_(dialect),
       identity_(std::move(identity)),
@@ -40,11 +40,16 @@ std::string StateTable::row_of(const std::string& task) const {
          " AND destination = " + dialect_.string(identity_.table.display());
 }
 
-std::optional<TaskState> StateTable::load() {
+std::map<std::string, State> StateTable::load(bool of_all_tasks) {
+  const std::string wanted =
+      of_all_tasks ? " WHERE watermark IS NOT NULL AND format_version <= " +
+                         std::to_string(kTaskStateVersion) +
+                         " AND destination = " + dialect_.string(identity_.table.display())
+                   : row_of(identity_.task);
   Rows rows;
   try {
-    rows = session_.query("SELECT format_version, watermark, source, updated_at FROM " + table_ +
-                          row_of(identity_.task));
+    rows = session_.query("SELECT format_version, watermark, source, updated_at, task FROM " +
+                          table_ + wanted);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::column_not_found) throw;
     throw Error(
@@ -52,25 +57,17 @@ std::optional<TaskState> StateTable::load() {
         identity_.state_table.display() + " is not a state table of rowlift's: " + error.what(),
         "Point state_table at another name.");
   }
-  if (rows.empty()) return {};
-  const int64_t version = parse_integer(cell(rows[0], 0)).value_or(0);
-  if (version < 1 || version > kStateVersion) {
-    throw Error(ErrorCode::state_unreadable,
-                "the state of this task in " + identity_.state_table.display() +
-                    " has format version " + cell(rows[0], 0) +
-                    ", and this rowlift reads up to version " + std::to_string(kStateVersion),
-                "Upgrade rowlift, or start over with `rowlift state reset`.");
-  }
-  return TaskState{rows[0][1], cell(rows[0], 2), cell(rows[0], 3), static_cast<int>(version)};
-}
-
-std::map<std::string, TaskState> StateTable::load_watermarks() {
-  std::map<std::string, TaskState> states;
-  for (const TextRow& row : session_.query(
-           "SELECT task, watermark, source, updated_at, format_version FROM " + table_ +
-           " WHERE watermark IS NOT NULL AND format_version <= " + std::to_string(kStateVersion) +
-           " AND destination = " + dialect_.string(identity_.table.display()))) {
-    states[cell(row, 0)] = {row[1], cell(row, 2), cell(row, 3), std::stoi(cell(row, 4))};
+  std::map<std::string, State> states;
+  for (const TextRow& row : rows) {
+    const auto version = static_cast<int>(parse_integer(cell(row, 0)).value_or(0));
+    if (version < 1 || version > kTaskStateVersion) {
+      throw Error(ErrorCode::state_unreadable,
+                  "the state of this task in " + identity_.state_table.display() +
+                      " has format version " + cell(row, 0) +
+                      ", and this rowlift reads up to version " + std::to_string(kTaskStateVersion),
+                  "Upgrade rowlift, or start over with `rowlift state reset`.");
+    }
+    states[cell(row, 4)] = TaskState{row[1], cell(row, 2), cell(row, 3), version};
   }
   return states;
 }

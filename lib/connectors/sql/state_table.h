@@ -13,12 +13,11 @@ namespace rowlift::sql {
 // One task's row in the table that keeps watermarks.
 class StateTable {
  public:
-  StateTable(Session& session, const Dialect& dialect, TaskIdentity identity);
+  StateTable(Session& session, const Dialect& dialect, Identity identity);
 
   static TableInfo definition(const Dialect& dialect, const TableName& name);
 
-  std::optional<TaskState> load();
-  std::map<std::string, TaskState> load_watermarks();  // Of all the table's tasks.
+  std::map<std::string, State> load(bool of_all_tasks);  // As Destination::load_states().
   void save(const TaskState& state);
   void forget();
   bool was_saved_by_this_run();
@@ -35,7 +34,7 @@ class StateTable {
 
   Session& session_;
   const Dialect& dialect_;
-  TaskIdentity identity_;
+  Identity identity_;
   std::string table_;
 };
 

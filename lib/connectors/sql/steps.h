@@ -4,14 +4,16 @@
 
 #include "connectors/sql/staging.h"
 
-// The steps of a Stage; engine/stage.h says what each does.
+// The set-based steps between a staging table and the destination table. connector/table_write.h
+// says what most do. A row that cannot land goes to the RejectSink and takes no part in later
+// steps, except that its key counts as present.
 namespace rowlift::sql {
 
 // confine.cpp
 void confine(Staging& stage);
 
 // lookalikes.cpp
-Stage::Lookalikes find_lookalikes(Staging& stage);
+Differences find_lookalikes(Staging& stage);
 void reject_lookalikes(Staging& stage, const Staging& source_keys, bool complete);
 // `columns`, and those of the key that the table may spell otherwise.
 std::vector<size_t> with_loose_key(const Staging& stage, std::vector<size_t> columns);
@@ -20,26 +22,29 @@ std::vector<size_t> with_loose_key(const Staging& stage, std::vector<size_t> col
 Staging::Step respelling(Staging& stage, const Staging::Step& update,
                          const std::vector<size_t>& updated, const std::string& condition);
 
-// stored_rows.cpp
-int64_t save_stored_rows(Staging& stage);
-int64_t restore_kept_rows(Staging& stage);
+// fill.cpp
+// Runs `select`, whose `columns` stand in the plan's order. Throws Refusal.
+int64_t fill(Staging& stage, const std::string& select, const Names& columns, int64_t last_ordinal);
+// Finds out what the server's conversions did to those rows.
+Copied check_filled(Staging& stage, std::optional<size_t> stamp);
 
 // repeats.cpp
 int64_t remove_repeats(Staging& stage);
 
 // row_match.cpp
-Stage::Matched drop_stored(Staging& stage, const RowMatch& match);
-std::vector<size_t> unmatched_columns(Staging& stage, const RowMatch& match);
+Sifted drop_stored(Staging& stage, const StoredRows& match);
+std::vector<size_t> unmatched_columns(Staging& stage, const StoredRows& match);
 void drop_superseded(Staging& stage, std::optional<size_t> stamp, const Staging* newer);
-TextRow values_of_absent_keys(Staging& stage, const ColumnInfo& column,
-                              const std::optional<std::string>& highest, int64_t limit);
+TextRow values_of_absent_keys(Staging& stage, const AbsentKeys& wanted);
 
 // merge.cpp
 int64_t insert_all(Staging& stage);
-Stage::Changes merge(Staging& stage);
+Counts merge(Staging& stage);
 
 // delete_missing.cpp
-Stage::Share count_missing(Staging& stage);
+Differences count_missing(Staging& stage);
+// Fails if a row that stays refers to one of them. With `spare_referenced` it leaves, for a later
+// call, those that the transaction's tables refer to.
 int64_t delete_missing(Staging& stage, bool spare_referenced);
 void require_readable_child(const ForeignKey& key);
 
@@ -53,15 +58,17 @@ int64_t place_versions(Staging& stage, const std::string& instant);
 // history.cpp
 // Of d: it is a current version, or the table keeps no history.
 std::string stands_for_key(const Staging& stage);
-Stage::Changes add_versions(Staging& stage, const std::string& instant);
+Counts add_versions(Staging& stage, const std::string& instant);
 int64_t expire_missing(Staging& stage, const std::string& instant);
-// Returns whether some row awaits adoption.
-bool check_history(Session& session, const Dialect& dialect, const Layout& layout);
-void adopt_rows(Session& session, const Dialect& dialect, const Layout& layout,
+// HistoryPlan::now, as text that both date columns hold exactly.
+std::string instant_of(const HistoryPlan& history);
+// Refuses a table with two current rows for a key. Returns whether some row awaits adoption.
+bool check_history(Session& session, const Dialect& dialect, const WritePlan& plan);
+void adopt_rows(Session& session, const Dialect& dialect, const WritePlan& plan,
                 const std::string& instant);
 
 // "id = 1, region = eu" for the first row of `from_where`, or nothing if it has none.
-std::optional<std::string> first_key(Session& session, const Dialect& dialect, const Layout& layout,
-                                     const std::string& from_where);
+std::optional<std::string> first_key(Session& session, const Dialect& dialect,
+                                     const WritePlan& plan, const std::string& from_where);
 
 }  // namespace rowlift::sql

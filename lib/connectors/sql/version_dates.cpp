@@ -13,8 +13,8 @@ class VersionDates {
   VersionDates(Staging& stage, const std::string& instant)
       : stage_(stage),
         dialect_(stage.dialect),
-        history_(stage.layout.history.value()),
-        versions_(stage.dialect, stage.layout),
+        history_(stage.plan.history.value()),
+        versions_(stage.dialect, stage.plan),
         now_(versions_.moment(instant)),
         start_(versions_.start(instant)),
         effective_("d." + dialect_.name(history_.effective.name)),
@@ -72,7 +72,7 @@ class VersionDates {
       return nullptr;
     Names columns = stage_.key;
     columns.push_back(history_.effective.name);
-    for (const Index& index : stage_.layout.table.indexes) {
+    for (const Index& index : stage_.plan.table.indexes) {
       if (index.is_key() && same_set(index.columns, columns)) return &index;
     }
     return nullptr;
@@ -82,7 +82,7 @@ class VersionDates {
   // unless its last version ended later still. The rows are listed first, since MySQL can hash
   // these lookups in a SELECT and not in an UPDATE.
   void date_returned_keys() {
-    const std::string dated = stage_.layout.columns[history_.dated_by.value()].name;
+    const std::string dated = stage_.plan.columns[history_.dated_by.value()].name;
     const std::string overlaps = returned(expired_ + " > " + start_);
     const auto early = stage_.collect(overlaps);
     if (!early) return;
@@ -103,20 +103,19 @@ class VersionDates {
     if (!rows) return 0;
     std::vector<Assignment> values = versions_.opening("s", start_);
     for (const size_t at : with_loose_key(stage_, history_.overwritten))
-      values.push_back({stage_.layout.columns[at].name, stage_.column("s", at)});
+      values.push_back({stage_.plan.columns[at].name, stage_.column("s", at)});
     const Staging::Step step = [&](const std::string& picked) {
       const std::string where = picked + " AND " + is_empty;
-      return Stage::Changes{
-          .updated = stage_.write_all(
-              dialect_.update(stage_.join(), versions_.keeping_stamps(values), where),
-              dialect_.joined(stage_.join()) + " WHERE " + where)};
+      return Counts{.updated = stage_.write_all(
+                        dialect_.update(stage_.join(), versions_.keeping_stamps(values), where),
+                        dialect_.joined(stage_.join()) + " WHERE " + where)};
     };
     return stage_.apply(step, stage_.live + " AND " + Staging::is_in(*rows)).updated;
   }
 
   Staging& stage_;
   const Dialect& dialect_;
-  const HistoryLayout& history_;
+  const HistoryPlan& history_;
   const Versions versions_;
   const std::string now_;
   const std::string start_;      // Of s.
@@ -129,14 +128,14 @@ class VersionDates {
 }  // namespace
 
 void check_source_dates(Staging& stage) {
-  const HistoryLayout& history = stage.layout.history.value();
+  const HistoryPlan& history = stage.plan.history.value();
   const std::string live_rows = stage.staged + " s WHERE " + stage.live + " AND ";
   const size_t dated = history.dated_by.value();
   stage.reject_where(live_rows + stage.column("s", dated) + " IS NULL", history.effective.name,
                      "the row's effective_date_from is NULL, or a date that cannot be stored");
   if (!history.open_end) return;
-  stage.reject_where(live_rows + Versions(stage.dialect, stage.layout).moment_in("s", dated) +
-                         " > " + stage.dialect.literal(history.expired.type, *history.open_end),
+  stage.reject_where(live_rows + Versions(stage.dialect, stage.plan).moment_in("s", dated) + " > " +
+                         stage.dialect.literal(history.expired.type, *history.open_end),
                      history.effective.name,
                      "the row's effective_date_from is after current_expired_date");
 }

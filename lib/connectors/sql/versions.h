@@ -10,8 +10,8 @@ namespace rowlift::sql {
 // The values and conditions of one table's history columns.
 class Versions {
  public:
-  Versions(const Dialect& dialect, const Layout& layout)
-      : dialect_(dialect), layout_(layout), history_(layout.history.value()) {}
+  Versions(const Dialect& dialect, const WritePlan& plan)
+      : dialect_(dialect), plan_(plan), history_(plan.history.value()) {}
 
   const std::vector<size_t>& tracked() const { return history_.tracked; }
 
@@ -20,7 +20,7 @@ class Versions {
   }
 
   std::string counts_as_current() const {
-    if (!position_of(layout_.table.columns, history_.flag.name)) return "TRUE";
+    if (!position_of(plan_.table.columns, history_.flag.name)) return "TRUE";
     if (!history_.adopts_rows) return is_current();
     return "(" + is_current() + " OR d." + dialect_.name(history_.flag.name) + " IS NULL)";
   }
@@ -30,7 +30,7 @@ class Versions {
     if (!history_.adopts_rows) return "FALSE";
     Names gaps;
     for (const Assignment& value : opening("d", "0")) {
-      if (!position_of(layout_.table.columns, value.column)) return "TRUE";
+      if (!position_of(plan_.table.columns, value.column)) return "TRUE";
       if (value.value != "NULL") gaps.push_back("d." + dialect_.name(value.column) + " IS NULL");
     }
     return "(" + join(gaps, " OR ") + ")";
@@ -43,7 +43,7 @@ class Versions {
 
   // A column of `alias` as the same.
   std::string moment_in(const std::string& alias, size_t column) const {
-    const std::string value = alias + "." + dialect_.name(layout_.columns[column].name);
+    const std::string value = alias + "." + dialect_.name(plan_.columns[column].name);
     const bool keeps_days =
         history_.effective.type.kind == Kind::date || history_.expired.type.kind == Kind::date;
     return keeps_days ? "CAST(" + value + " AS DATE)" : value;
@@ -71,9 +71,9 @@ class Versions {
 
   // An old version's own timestamps must not move when its history columns do.
   std::vector<Assignment> keeping_stamps(std::vector<Assignment> values) const {
-    for (const ColumnInfo& column : layout_.table.columns) {
+    for (const ColumnInfo& column : plan_.table.columns) {
       const bool ours =
-          position_of(layout_.columns, column.name) || column.name == history_.effective.name;
+          position_of(plan_.columns, column.name) || column.name == history_.effective.name;
       const bool assigned =
           std::ranges::find(values, column.name, &Assignment::column) != values.end();
       if (column.moves_on_update && ours && !assigned) {
@@ -84,7 +84,7 @@ class Versions {
   }
 
   std::string update(const std::vector<Assignment>& values, const std::string& where) const {
-    return "UPDATE " + dialect_.table(layout_.table.name) + " AS d SET " +
+    return "UPDATE " + dialect_.table(plan_.table.name) + " AS d SET " +
            join(values, ", ",
                 [&](const auto& set) { return dialect_.name(set.column) + " = " + set.value; }) +
            " WHERE " + where;
@@ -99,14 +99,14 @@ class Versions {
     std::vector<Operand> operands;
     for (const size_t at : history_.tracked) {
       operands.push_back(
-          {layout_.columns[at].type, alias + "." + dialect_.name(layout_.columns[at].name)});
+          {plan_.columns[at].type, alias + "." + dialect_.name(plan_.columns[at].name)});
     }
     return dialect_.record_hash(operands);
   }
 
   const Dialect& dialect_;
-  const Layout& layout_;
-  const HistoryLayout& history_;
+  const WritePlan& plan_;
+  const HistoryPlan& history_;
 };
 
 }  // namespace rowlift::sql

@@ -29,8 +29,8 @@ void LateRows::watch_transactions() {
 }
 
 // The stored window, with a range of unknown rows for whatever it should cover and does not.
-std::optional<LateWindow> LateRows::known_window(const StoredState& state, int64_t stored_at,
-                                                 Transaction& transaction) const {
+std::optional<LateWindow> LateRows::known_window(const StoredState& state,
+                                                 int64_t stored_at) const {
   const Task& task = column_.task();
   LateWindow::Range limit{state.placed, !state.placed};
   if (state.window) {
@@ -48,19 +48,20 @@ std::optional<LateWindow> LateRows::known_window(const StoredState& state, int64
     if (!loaded || !task.table.exists ||
         task.spec.watermark.on_destination_reset == OnDestinationReset::resume)
       return {};
-    const Text least = transaction.least(task.slice(), column_.plan().layout.columns[*loaded]);
+    TablePart all = task.slice();
+    all.range = {column_.plan().write.columns[*loaded]};
+    const Text least = task.destination->first_row(all).value_or(TextRow(1)).front();
     if (!least || !can_store(column_.type(), *least)) return {};
     limit.from = Watermark::canonical(column_.type(), *least);
   }
   return LateWindow{.ranges = {start_for(column_, *state.watermark, stored_at, limit)}};
 }
 
-void LateRows::survey(const StoredState& state, int64_t stored_at, const Bound& main_read,
-                      Transaction& transaction) {
+void LateRows::survey(const StoredState& state, int64_t stored_at, const Bound& main_read) {
   reads_from_watermark_ = true;
   main_read_ = main_read;
   placed_ = state.placed;
-  const std::optional<LateWindow> window = known_window(state, stored_at, transaction);
+  const std::optional<LateWindow> window = known_window(state, stored_at);
   if (!window) return start_window();
   survey_ = survey_window(column_, *window, state.watermark, open_);
   lowest_ = window->ranges.front().from;
@@ -77,12 +78,12 @@ void LateRows::survey(const StoredState& state, int64_t stored_at, const Bound& 
 
 ValueSpan LateRows::all_values() const { return {column_.position(), placed_, !placed_}; }
 
-void LateRows::add_absent_keys(Stage& stage) {
-  const ColumnInfo& staged = column_.plan().key_scan->layout.columns.back();
+void LateRows::add_absent_keys(TableWrite& keys) {
+  const ColumnInfo& staged = column_.plan().key_scan->write.columns.back();
   const Text& highest = main_read_.value;
   const bool is_bounded = highest && column_.client_can_order() && can_store(staged.type, *highest);
   const TextRow values =
-      stage.values_of_absent_keys(staged, is_bounded ? highest : Text(), kMostAbsentValues + 1);
+      keys.compare(AbsentKeys{staged, is_bounded ? highest : Text(), kMostAbsentValues + 1}).values;
   if (values.empty()) return;
   lowest_ = placed_;
   std::vector<ValueSpan>& spans = survey_.changed;
@@ -105,7 +106,7 @@ std::optional<Filter> LateRows::filter() const {
   if (spans.empty()) return {};
   Text lowest = lowest_;
   // Where the source repeats a key, a row must meet every later one of its key, or it would win.
-  if (column_.plan().layout.rank) {
+  if (column_.plan().write.rank) {
     const bool has_nulls = std::ranges::any_of(spans, &ValueSpan::nulls);
     ValueSpan first = spans.front();
     for (const ValueSpan& span : spans) {

@@ -17,13 +17,12 @@ class LateRows {
   // One of these comes before the read: for a run that reads every row, or one that reads those
   // that `main_read` keeps. `stored_at` is when the watermark was stored.
   void start_window() { survey_.window = first_window(column_, open_); }
-  void survey(const StoredState& state, int64_t stored_at, const Bound& main_read,
-              Transaction& transaction);
+  void survey(const StoredState& state, int64_t stored_at, const Bound& main_read);
 
   bool reads_from_watermark() const { return reads_from_watermark_; }
 
-  // Also reads the rows that `stage` finds in the key scan and not in the table.
-  void add_absent_keys(Stage& stage);
+  // Also reads the rows whose key is among `keys` and not in the table.
+  void add_absent_keys(TableWrite& keys);
 
   // The rows to read again, if any.
   std::optional<Filter> filter() const;
@@ -32,8 +31,7 @@ class LateRows {
   const LateWindow& window() const { return survey_.window; }
 
  private:
-  std::optional<LateWindow> known_window(const StoredState& state, int64_t stored_at,
-                                         Transaction& transaction) const;
+  std::optional<LateWindow> known_window(const StoredState& state, int64_t stored_at) const;
   ValueSpan all_values() const;
 
   WatermarkColumn column_;

@@ -88,7 +88,7 @@ void look_for_restart(const WatermarkColumn& column, const LateWindow::FirstRow&
   const RowsDigest now = digest_through(column, first.value);
   if (now.rows == 0 || now == first.digest) return;
   if (rebuilt || has_fallen) refuse_restarted_ids(column, watermark);
-  survey.reaches_first_row = column.plan().is_keyed();
+  survey.reaches_first_row = column.plan().is_keyed() && now.rows == first.digest.rows;
   if (!survey.reaches_first_row) survey.restart_margin = kFewRows;
 }
 

@@ -8,9 +8,9 @@
 namespace rowlift {
 namespace {
 
-RowMatch whole_rows(const WatermarkColumn& column, int64_t first, int64_t last) {
-  RowMatch match{first, last, std::vector<size_t>(column.plan().layout.loaded),
-                 column.loaded_into()};
+StoredRows whole_rows(const WatermarkColumn& column, int64_t first, int64_t last) {
+  StoredRows match{first, last, std::vector<size_t>(column.plan().write.loaded),
+                   column.loaded_into()};
   std::iota(match.compared.begin(), match.compared.end(), 0);
   return match;
 }
@@ -39,10 +39,10 @@ bool may_be_made_anew(const WatermarkColumn& column, size_t loaded) {
 // Leaves out of the comparison the columns that `may_vary` and that never agree, such as the time
 // of the load.
 template <typename MayVary>
-void ignore_varying_columns(Stage& stage, RowMatch& match, const MayVary& may_vary) {
-  RowMatch suspects = match;
+void ignore_varying_columns(TableWrite& sent, StoredRows& match, const MayVary& may_vary) {
+  StoredRows suspects = match;
   std::erase_if(suspects.compared, [&](size_t at) { return at == match.stamp || !may_vary(at); });
-  const std::vector<size_t> varying = stage.unmatched_columns(suspects);
+  const std::vector<size_t> varying = sent.compare(UnmatchedColumns{suspects}).columns;
   if (varying.empty() || varying.size() == match.compared.size()) return;
   std::erase_if(match.compared,
                 [&](size_t at) { return std::ranges::find(varying, at) != varying.end(); });
@@ -50,13 +50,12 @@ void ignore_varying_columns(Stage& stage, RowMatch& match, const MayVary& may_va
 
 // The loaded columns of a key that the source has, or else of one that the table has.
 std::vector<size_t> key_of_either_side(const WatermarkColumn& column) {
-  const Layout& layout = column.plan().layout;
+  const WritePlan& write = column.plan().write;
   for (const bool at_source : {true, false}) {
-    for (const Index& index :
-         at_source ? column.task().source_info.indexes : layout.table.indexes) {
+    for (const Index& index : at_source ? column.task().source_info.indexes : write.table.indexes) {
       std::vector<size_t> key;
-      for (size_t at = 0; index.is_key() && at < layout.loaded; ++at) {
-        const ColumnInfo& part = at_source ? source_of(column, at) : layout.columns[at];
+      for (size_t at = 0; index.is_key() && at < write.loaded; ++at) {
+        const ColumnInfo& part = at_source ? source_of(column, at) : write.columns[at];
         if (!part.nullable && contains(index.columns, part.name)) key.push_back(at);
       }
       if (!key.empty() && key.size() == index.columns.size()) return key;
@@ -75,13 +74,13 @@ std::vector<size_t> key_of_either_side(const WatermarkColumn& column) {
 }
 
 // By custom, the first column names the row. Only one that keeps its values can.
-size_t naming_column(const WatermarkColumn& column, Stage& stage, RowMatch& match) {
-  ignore_varying_columns(stage, match, [&](size_t at) { return may_be_made_anew(column, at); });
+size_t naming_column(const WatermarkColumn& column, TableWrite& sent, StoredRows& match) {
+  ignore_varying_columns(sent, match, [&](size_t at) { return may_be_made_anew(column, at); });
   const size_t first = match.compared.front();
-  RowMatch values = match;
+  StoredRows values = match;
   std::erase(values.compared, match.stamp);
   if (first != match.stamp && values.compared.size() > 1 && comes_from_sql(column, first) &&
-      stage.unmatched_columns(values) == std::vector{first}) {
+      sent.compare(UnmatchedColumns{values}).columns == std::vector{first}) {
     refuse_to_guess(
         column,
         "they differ from its rows only in their first column, " + source_of(column, first).name,
@@ -92,7 +91,7 @@ size_t naming_column(const WatermarkColumn& column, Stage& stage, RowMatch& matc
 
 // Some rows that were loaded have changed since, at the source or in the table. A changed row must
 // not be inserted a second time.
-Stage::Matched drop_changed_rows(const WatermarkColumn& column, Stage& stage, RowMatch match) {
+Sifted drop_changed_rows(const WatermarkColumn& column, TableWrite& sent, StoredRows match) {
   const Task& task = column.task();
   match.identity = key_of_either_side(column);
   match.identity_is_key = !match.identity.empty() && match.stamp;
@@ -100,29 +99,29 @@ Stage::Matched drop_changed_rows(const WatermarkColumn& column, Stage& stage, Ro
     refuse_to_guess(column, "the task has no key and does not load " + column.info().name,
                     "Set primary_key_columns, or load that column.");
   }
-  if (match.identity.empty()) match.identity = {naming_column(column, stage, match)};
+  if (match.identity.empty()) match.identity = {naming_column(column, sent, match)};
   const bool table_rewrites = task.table.has_triggers || !task.spec.destination.post_sql.empty();
   if (!match.identity_is_key) {
-    ignore_varying_columns(stage, match, [&](size_t at) {
+    ignore_varying_columns(sent, match, [&](size_t at) {
       return at != match.identity.front() && (table_rewrites || comes_from_sql(column, at));
     });
   }
   if (match.stamp) match.identity.push_back(*match.stamp);
-  return stage.drop_stored(match);
+  return sent.sift(match);
 }
 
 }  // namespace
 
-Stage::Matched drop_loaded_rows(const WatermarkColumn& column, Stage& stage, int64_t rows,
-                                const LateSurvey& survey, const WatermarkColumn::Text& watermark) {
+Sifted drop_loaded_rows(const WatermarkColumn& column, TableWrite& sent, int64_t rows,
+                        const LateSurvey& survey, const WatermarkColumn::Text& watermark) {
   const Task& task = column.task();
   const std::optional<int64_t>& rows_before = survey.rows_before;
   const bool is_keyed = column.plan().is_keyed();
-  RowMatch match =
-      is_keyed ? RowMatch{1, rows, compared_columns(column.plan())} : whole_rows(column, 1, rows);
+  StoredRows match =
+      is_keyed ? StoredRows{1, rows, compared_columns(column.plan())} : whole_rows(column, 1, rows);
   if (survey.restart_margin && !is_keyed)
-    ignore_varying_columns(stage, match, [&](size_t at) { return may_be_made_anew(column, at); });
-  Stage::Matched matched = stage.drop_stored(match);
+    ignore_varying_columns(sent, match, [&](size_t at) { return may_be_made_anew(column, at); });
+  Sifted matched = sent.sift(match);
   if (survey.restart_margin && matched.held < rows_before &&
       matched.left - matched.held > *survey.restart_margin)
     refuse_restarted_ids(column, watermark.value_or(""));
@@ -136,7 +135,7 @@ Stage::Matched drop_loaded_rows(const WatermarkColumn& column, Stage& stage, int
     return matched.left == 0 || (rows_before && matched.held >= *rows_before);
   };
   if (is_settled()) return matched;
-  const Stage::Matched changed = drop_changed_rows(column, stage, match);
+  const Sifted changed = drop_changed_rows(column, sent, match);
   matched = {matched.held + changed.held, changed.left};
   if (!is_settled() && rows_before &&
       task.spec.watermark.on_destination_reset == OnDestinationReset::resume) {
@@ -146,13 +145,13 @@ Stage::Matched drop_loaded_rows(const WatermarkColumn& column, Stage& stage, int
   return matched;
 }
 
-int64_t drop_overlap(const WatermarkColumn& column, Overlap overlap, Stage& stage, int64_t first,
-                     int64_t last) {
+int64_t drop_overlap(const WatermarkColumn& column, Overlap overlap, TableWrite& sent,
+                     int64_t first, int64_t last) {
   if (overlap == Overlap::unchecked || first > last) return 0;
-  RowMatch match = whole_rows(column, first, last);
+  StoredRows match = whole_rows(column, first, last);
   // Any other column that differs throughout, such as a region, tells of other rows.
-  ignore_varying_columns(stage, match, [&](size_t at) { return may_be_made_anew(column, at); });
-  const int64_t held = stage.drop_stored(match).held;
+  ignore_varying_columns(sent, match, [&](size_t at) { return may_be_made_anew(column, at); });
+  const int64_t held = sent.sift(match).held;
   if (held == 0 || overlap == Overlap::skip) return held;
   throw Error(ErrorCode::would_double_rows,
               column.task().table.name.display() + " already holds " + std::to_string(held) +

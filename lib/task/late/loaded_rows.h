@@ -7,12 +7,12 @@ namespace rowlift {
 
 // Sets aside those of the first `rows` staged rows that earlier runs loaded. Throws
 // source_changed if they show that the source's ids have started again below `watermark`.
-Stage::Matched drop_loaded_rows(const WatermarkColumn& column, Stage& stage, int64_t rows,
-                                const LateSurvey& survey, const WatermarkColumn::Text& watermark);
+Sifted drop_loaded_rows(const WatermarkColumn& column, TableWrite& sent, int64_t rows,
+                        const LateSurvey& survey, const WatermarkColumn::Text& watermark);
 
 // Sets aside the staged rows from `first` to `last` that the table holds, and returns how many; or
 // throws would_double_rows for them; or does nothing, as `overlap` says.
-int64_t drop_overlap(const WatermarkColumn& column, Overlap overlap, Stage& stage, int64_t first,
-                     int64_t last);
+int64_t drop_overlap(const WatermarkColumn& column, Overlap overlap, TableWrite& sent,
+                     int64_t first, int64_t last);
 
 }  // namespace rowlift

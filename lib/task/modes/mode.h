@@ -1,18 +1,10 @@
 #pragma once
 
 #include "config/task_spec.h"
-#include "connector/table.h"
+#include "connector/write_plan.h"
 
 // The load modes, one to a file. docs/modes.md says what each promises.
 namespace rowlift {
-
-// How rows reach the table. task/write/ has the steps of each.
-enum class Write {
-  append,   // Inserts them.
-  replace,  // Inserts them in place of the rows that are there.
-  merge,    // Updates the row of each key, or inserts it.
-  history,  // Ends the current version of each key that has changed, and adds a new one.
-};
 
 // All that a load mode decides. The rest of a run goes by this, and not by the mode's name.
 struct Mode {

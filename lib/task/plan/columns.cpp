@@ -7,12 +7,12 @@ namespace {
 
 void handle_drift(const PlanInput& input, const std::vector<ColumnInfo>& lacking, Plan& plan) {
   if (lacking.empty()) return;
-  const TableName& table = plan.layout.table.name;
+  const TableName& table = plan.write.table.name;
   const std::string problem = table.display() + " lacks the source's column" +
                               (lacking.size() > 1 ? "s " : " ") + join(names_of(lacking));
   if (!input.spec.errors.ignore_drift) {
     throw Error(ErrorCode::schema_drift, problem,
-                "Run: " + input.destination.add_statement(table, lacking) +
+                "Run: " + input.destination.render(AddColumns{table, lacking}) +
                     " Or use column_map, or on_schema_drift: ignore.");
   }
   plan.warnings.push_back(problem + ", which on_schema_drift: ignore leaves out");
@@ -31,8 +31,8 @@ void require_convertible(const ColumnInfo& from, const ColumnInfo& to, const Pla
 }  // namespace
 
 void map_columns(const PlanInput& input, Plan& plan) {
-  Layout& layout = plan.layout;
-  const std::vector<ColumnInfo>& available = layout.table.columns;
+  WritePlan& write = plan.write;
+  const std::vector<ColumnInfo>& available = write.table.columns;
   const Names wanted = wanted_names(input.spec, input.source);
   std::vector<ColumnInfo> lacking;
   for (size_t at = 0; at < wanted.size(); ++at) {
@@ -44,7 +44,7 @@ void map_columns(const PlanInput& input, Plan& plan) {
     // A column that another source column names exactly, or has taken, is not free.
     if (match && available[*match].name != wanted[at] &&
         (contains(wanted, available[*match].name) ||
-         position_of(layout.columns, available[*match].name)))
+         position_of(write.columns, available[*match].name)))
       match.reset();
     if (!match) {
       lacking.push_back(
@@ -61,43 +61,43 @@ void map_columns(const PlanInput& input, Plan& plan) {
     if (from.type.swaps_axes && to.type.swaps_axes && from.type.swaps_axes != to.type.swaps_axes) {
       plan.warnings.push_back("column " + to.name +
                               " keeps its stored coordinates, longitude first; under a geographic "
-                              "SRID such as 4326, MySQL and MariaDB print them in opposite orders");
+                              "SRID such as 4326, the two servers print them in opposite orders");
     }
-    layout.columns.push_back(to);
+    write.columns.push_back(to);
     plan.request.columns.push_back(at);
     // A trigger may yet fill in a NULL.
-    plan.refuses_null.push_back(to.replaces_null || (!to.nullable && !layout.table.has_triggers));
+    plan.refuses_null.push_back(to.replaces_null || (!to.nullable && !write.table.has_triggers));
   }
-  layout.loaded = layout.columns.size();
-  layout.exact_decimals = !input.spec.errors.rounds_decimals;
+  write.loaded = write.columns.size();
+  write.exact_decimals = !input.spec.errors.rounds_decimals;
   handle_drift(input, lacking, plan);
-  if (layout.loaded == 0) {
+  if (write.loaded == 0) {
     throw Error(ErrorCode::schema_drift,
-                "the source and " + layout.table.name.display() + " have no column in common",
+                "the source and " + write.table.name.display() + " have no column in common",
                 "Pair them with column_map.");
   }
 }
 
 size_t keep_source_value(const PlanInput& input, size_t source_column, Plan& plan) {
-  Layout& layout = plan.layout;
+  WritePlan& write = plan.write;
   const std::string name = "_rowlift_source_" + std::to_string(source_column);
-  if (const auto known = position_of(layout.columns, name)) return *known;
-  layout.columns.push_back(input.destination.derive_column(
+  if (const auto known = position_of(write.columns, name)) return *known;
+  write.columns.push_back(input.destination.derive_column(
       name, input.source.columns[source_column].type, {0, input.same_database}));
   plan.request.columns.push_back(source_column);
   plan.refuses_null.push_back(false);
-  return layout.columns.size() - 1;
+  return write.columns.size() - 1;
 }
 
 void require_defaults(const Plan& plan) {
-  const Layout& layout = plan.layout;
-  Names filled = names_of(layout.columns);
-  if (const auto& history = layout.history) {
+  const WritePlan& write = plan.write;
+  Names filled = names_of(write.columns);
+  if (const auto& history = write.history) {
     filled.insert(filled.end(),
                   {history->flag.name, history->effective.name, history->expired.name});
     if (history->hash) filled.push_back(history->hash->name);
   }
-  for (const ColumnInfo& column : layout.table.columns) {
+  for (const ColumnInfo& column : write.table.columns) {
     if (column.nullable || column.has_default || column.generated || contains(filled, column.name))
       continue;
     throw Error(ErrorCode::missing_column,

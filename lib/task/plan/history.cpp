@@ -19,12 +19,12 @@ constexpr int64_t kHashLength = 32;
 // The table's own column of that name if it has one, else `proposed`, to be added.
 ColumnInfo find_or_add(const PlanInput& input, const ColumnInfo& proposed, const std::string& key,
                        Plan& plan) {
-  const std::vector<ColumnInfo>& columns = plan.layout.table.columns;
+  const std::vector<ColumnInfo>& columns = plan.write.table.columns;
   if (!input.spec.history.custom_columns && !match_column(columns, proposed.name))
     return plan.added_columns.emplace_back(proposed);
   const ColumnInfo& column =
       columns[require_column(columns, proposed.name, key, "the destination's columns")];
-  if (position_of(plan.layout.columns, column.name)) {
+  if (position_of(plan.write.columns, column.name)) {
     throw Error(
         ErrorCode::history_conflict,
         "the source supplies " + column.name + ", a history column that rowlift fills itself",
@@ -33,7 +33,7 @@ ColumnInfo find_or_add(const PlanInput& input, const ColumnInfo& proposed, const
   return column;
 }
 
-void choose_marks(HistoryLayout& history) {
+void choose_marks(HistoryPlan& history) {
   const Type& type = history.flag.type;
   const bool letters = type.kind == Kind::text ||
                        (type.kind == Kind::enumeration && contains_all(type.labels, {"Y", "N"}));
@@ -64,33 +64,33 @@ std::optional<std::string> open_end(const HistorySpec& spec, const ColumnInfo& e
   }
 }
 
-void require_room_for_versions(const PlanInput& input, const Layout& layout,
-                               const HistoryLayout& history) {
-  const Names key = layout.names_at(layout.key);
+void require_room_for_versions(const PlanInput& input, const WritePlan& write,
+                               const HistoryPlan& history) {
+  const Names key = write.names_at(write.key);
   Names constant = key;
   constant.push_back(history.flag.name);
   if (history.hash) constant.push_back(history.hash->name);  // A value may come back.
   // Columns that are not tracked may well be the same in two versions.
-  Names untracked = names_of(layout.columns);
+  Names untracked = names_of(write.columns);
   std::erase_if(untracked, [&](const std::string& name) {
-    return contains(layout.names_at(history.tracked), name) ||
+    return contains(write.names_at(history.tracked), name) ||
            same_ignoring_case(name, input.spec.watermark.column.value_or("")) ||
            same_ignoring_case(name, input.spec.history.effective_date_from.value_or(""));
   });
-  for (const Index& index : layout.table.indexes) {
+  for (const Index& index : write.table.indexes) {
     const bool blocks =
         contains_all(constant, index.columns) ||
         (contains_all(untracked, index.columns) && !contains_all(index.columns, key));
     if (!index.unique || index.partial || !blocks) continue;
     throw Error(ErrorCode::history_conflict,
                 "the unique index " + index.name + " on (" + join(index.columns) + ") leaves " +
-                    layout.table.name.display() + " no room for further versions of a row",
+                    write.table.name.display() + " no room for further versions of a row",
                 "Drop it, or add " + history.effective.name + " to it.");
   }
 }
 
 // Stages effective_date_from as the coarser date column keeps it, so that both hold it exactly.
-void plan_dates(const PlanInput& input, HistoryLayout& history, Plan& plan) {
+void plan_dates(const PlanInput& input, HistoryPlan& history, Plan& plan) {
   const size_t from =
       require_column(input.source.columns, input.spec.history.effective_date_from.value(),
                      "effective_date_from", "the source's columns");
@@ -107,15 +107,15 @@ void plan_dates(const PlanInput& input, HistoryLayout& history, Plan& plan) {
   if (start.kind == Kind::date || end.kind == Kind::date)
     staged = input.destination.derive_column(staged.name, plain_type(Kind::timestamp), {});
 
-  Layout& layout = plan.layout;
-  for (size_t at = 0; at < layout.loaded; ++at) {
-    const Kind kind = layout.columns[at].type.kind;
+  WritePlan& write = plan.write;
+  for (size_t at = 0; at < write.loaded; ++at) {
+    const Kind kind = write.columns[at].type.kind;
     const bool same_clock = kind == start.kind || input.spec.source.timezone.is_utc();
     if (plan.request.columns[at] == from && is_calendar(kind) && same_clock)
       history.adopted_by = at;
   }
-  history.dated_by = layout.columns.size();
-  layout.columns.push_back(staged);
+  history.dated_by = write.columns.size();
+  write.columns.push_back(staged);
   plan.request.columns.push_back(from);
   plan.refuses_null.push_back(false);
 }
@@ -139,10 +139,10 @@ std::vector<ColumnInfo> history_columns(const PlanInput& input) {
 void plan_history(const PlanInput& input, Plan& plan) {
   const HistorySpec& spec = input.spec.history;
   const std::vector<ColumnInfo> proposed = history_columns(input);
-  HistoryLayout history{.flag = find_or_add(input, proposed[0], "is_current_column", plan),
-                        .effective = find_or_add(input, proposed[1], "effective_date_column", plan),
-                        .expired = find_or_add(input, proposed[2], "expired_date_column", plan),
-                        .adopts_rows = !spec.custom_columns};
+  HistoryPlan history{.flag = find_or_add(input, proposed[0], "is_current_column", plan),
+                      .effective = find_or_add(input, proposed[1], "effective_date_column", plan),
+                      .expired = find_or_add(input, proposed[2], "expired_date_column", plan),
+                      .adopts_rows = !spec.custom_columns};
   if (!spec.custom_columns) {
     const ColumnInfo& hash =
         history.hash.emplace(find_or_add(input, proposed[3], "record_hash", plan));
@@ -154,15 +154,15 @@ void plan_history(const PlanInput& input, Plan& plan) {
   }
   choose_marks(history);
   history.open_end = open_end(spec, history.expired);
-  history.tracked = require_columns(plan.layout.columns, spec.tracked_columns, "tracked_columns",
+  history.tracked = require_columns(plan.write.columns, spec.tracked_columns, "tracked_columns",
                                     "the destination columns that are loaded");
   history.overwritten =
-      require_columns(plan.layout.columns, spec.overwrite_columns, "overwrite_columns",
+      require_columns(plan.write.columns, spec.overwrite_columns, "overwrite_columns",
                       "the destination columns that are loaded");
   history.expires_missing = spec.expire_missing;
-  require_room_for_versions(input, plan.layout, history);
+  require_room_for_versions(input, plan.write, history);
   if (spec.effective_date_from) plan_dates(input, history, plan);
-  plan.layout.history = std::move(history);
+  plan.write.history = std::move(history);
 }
 
 }  // namespace rowlift

@@ -37,17 +37,17 @@ void plan_in_database(const PlanInput& input, Plan& plan) {
   const auto travels = [&](const std::string& why) {
     plan.warnings.push_back("the rows pass through rowlift, because " + why);
   };
-  if (removes_missing(spec, plan) && !plan.layout.finds_missing)
+  if (plan.removes_missing && !plan.write.finds_missing)
     return travels("the rows and the keys must be read in one snapshot");
-  if (const auto& history = plan.layout.history;
+  if (const auto& history = plan.write.history;
       history && history->dated_by &&
       misfit_of(source_type(input, plan, *history->dated_by),
-                plan.layout.columns[*history->dated_by].type, spec) != Misfit::fails) {
+                plan.write.columns[*history->dated_by].type, spec) != Misfit::fails) {
     return travels("effective_date_from has another type than the history columns");
   }
   std::vector<size_t> compared;
-  for (size_t at = 0; at < plan.layout.loaded; ++at) {
-    const ColumnInfo& to = plan.layout.columns[at];
+  for (size_t at = 0; at < plan.write.loaded; ++at) {
+    const ColumnInfo& to = plan.write.columns[at];
     const Type& from = source_type(input, plan, at);
     Misfit misfit = misfit_of(from, to.type, spec);
     // The value to compare with may itself be rounded, if it has more places than a column can.
@@ -68,7 +68,8 @@ void plan_in_database(const PlanInput& input, Plan& plan) {
     plan.incremental = keep_source_value(input, column, plan);
   }
   for (const size_t at : compared)
-    plan.checked_columns.emplace_back(at, keep_source_value(input, plan.request.columns[at], plan));
+    plan.write.checked_columns.emplace_back(
+        at, keep_source_value(input, plan.request.columns[at], plan));
   plan.in_database = true;
 }
 

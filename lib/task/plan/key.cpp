@@ -10,12 +10,12 @@ namespace {
 const std::string kLoaded = "the destination columns that are loaded";
 
 // The primary key, or else another unique index, that the run loads all of.
-std::vector<size_t> own_key(const Layout& layout) {
-  std::vector<Index> indexes = layout.table.indexes;
+std::vector<size_t> own_key(const WritePlan& write) {
+  std::vector<Index> indexes = write.table.indexes;
   std::ranges::stable_sort(indexes, std::greater{}, &Index::primary);
   for (const Index& index : indexes) {
-    if (index.is_key() && contains_all(names_of(layout.columns), index.columns)) {
-      return require_columns(layout.columns, index.columns, "", "");
+    if (index.is_key() && contains_all(names_of(write.columns), index.columns)) {
+      return require_columns(write.columns, index.columns, "", "");
     }
   }
   return {};
@@ -26,7 +26,7 @@ std::vector<size_t> source_key(const PlanInput& input, const Plan& plan) {
   const auto primary = std::ranges::find_if(input.source.indexes, &Index::primary);
   std::vector<size_t> key;
   if (primary == input.source.indexes.end()) return key;
-  for (size_t at = 0; at < plan.layout.loaded; ++at) {
+  for (size_t at = 0; at < plan.write.loaded; ++at) {
     if (contains(primary->columns, input.source.columns[plan.request.columns[at]].name))
       key.push_back(at);
   }
@@ -34,17 +34,17 @@ std::vector<size_t> source_key(const PlanInput& input, const Plan& plan) {
   return key;
 }
 
-void require_unique_index(const Layout& layout) {
-  const Names key = layout.names_at(layout.key);
+void require_unique_index(const WritePlan& write) {
+  const Names key = write.names_at(write.key);
   const auto matches = [&](const Index& index) {
     return index.is_key() && same_set(index.columns, key);
   };
-  if (std::ranges::any_of(layout.table.indexes, matches)) return;
+  if (std::ranges::any_of(write.table.indexes, matches)) return;
   throw Error(ErrorCode::no_unique_index,
-              layout.table.name.display() + " has no unique index on exactly (" + join(key) +
+              write.table.name.display() + " has no unique index on exactly (" + join(key) +
                   ") that covers every row and whole values",
-              "Run: CREATE UNIQUE INDEX " + layout.table.name.name + "_key ON " +
-                  layout.table.name.display() + " (" + join(key) + ");");
+              "Run: CREATE UNIQUE INDEX " + write.table.name.name + "_key ON " +
+                  write.table.name.display() + " (" + join(key) + ");");
 }
 
 // Whether two keys of the source can be stored as one value, with no row error.
@@ -60,41 +60,41 @@ bool may_merge_keys(const TaskSpec& spec, const Type& from, const Type& to) {
 
 // A refresh that clears the table would lose the stored row of each row that it skips.
 void plan_sparing(Plan& plan) {
-  Layout& layout = plan.layout;
-  layout.spares_rejected = true;
-  if (!layout.table.exists) return;
-  plan.creates = false;  // A transform's new table would lack those rows.
-  layout.spared_key = plan.shown_key;
+  WritePlan& write = plan.write;
+  write.spares_rejected = true;
+  if (!write.table.exists) return;
+  plan.write.creates = false;  // A transform's new table would lack those rows.
+  write.spared_key = plan.shown_key;
 }
 
 // Finds out what the stage must check, and what it needs beside the loaded columns to do so.
 void plan_repeats(const PlanInput& input, Plan& plan) {
-  Layout& layout = plan.layout;
+  WritePlan& write = plan.write;
   Names source_names;
-  for (const size_t at : layout.key) {
+  for (const size_t at : write.key) {
     const size_t source_column = plan.request.columns[at];
     const ColumnInfo& from = input.source.columns[source_column];
     source_names.push_back(from.name);
-    layout.key_may_be_null =
-        layout.key_may_be_null || from.nullable || input.spec.errors.zero_dates_to_null;
-    if (!keeps_distinct(from.type, layout.columns[at].type)) {
-      layout.spellings.push_back(keep_source_value(input, source_column, plan));
-    } else if (!layout.columns[at].type.exact_equality) {
-      layout.spellings.push_back(at);
+    write.key_may_be_null =
+        write.key_may_be_null || from.nullable || input.spec.errors.zero_dates_to_null;
+    if (!keeps_distinct(from.type, write.columns[at].type)) {
+      write.spellings.push_back(keep_source_value(input, source_column, plan));
+    } else if (!write.columns[at].type.exact_equality) {
+      write.spellings.push_back(at);
     }
-    if (!layout.columns[at].type.exact_equality) layout.loose_key.push_back(at);
-    if (may_merge_keys(input.spec, from.type, layout.columns[at].type))
-      layout.lossy_key.emplace_back(at, layout.spellings.back());
+    if (!write.columns[at].type.exact_equality) write.loose_key.push_back(at);
+    if (may_merge_keys(input.spec, from.type, write.columns[at].type))
+      write.lossy_key.emplace_back(at, write.spellings.back());
   }
   const auto makes_unique = [&](const Index& index) {
     return index.is_key() && contains_all(source_names, index.columns);
   };
   const bool source_repeats = !std::ranges::any_of(input.source.indexes, makes_unique);
-  layout.key_may_repeat = source_repeats || !layout.spellings.empty();
+  write.key_may_repeat = source_repeats || !write.spellings.empty();
   if (source_repeats && input.spec.watermark.column) {
-    layout.rank = keep_source_value(input, incremental_column(input.spec, input.source), plan);
-  } else if (source_repeats && layout.history && layout.history->dated_by) {
-    layout.rank = keep_source_value(input, plan.request.columns[*layout.history->dated_by], plan);
+    write.rank = keep_source_value(input, incremental_column(input.spec, input.source), plan);
+  } else if (source_repeats && write.history && write.history->dated_by) {
+    write.rank = keep_source_value(input, plan.request.columns[*write.history->dated_by], plan);
   }
 }
 
@@ -102,29 +102,32 @@ void plan_repeats(const PlanInput& input, Plan& plan) {
 
 void choose_key(const PlanInput& input, Plan& plan) {
   const TaskSpec& spec = input.spec;
-  Layout& layout = plan.layout;
-  plan.shown_key = require_columns(layout.columns, plan.mode.key, plan.mode.key_setting, kLoaded);
-  if (!plan.mode.replaces()) layout.key = plan.shown_key;
-  if (plan.shown_key.empty()) plan.shown_key = own_key(layout);
+  WritePlan& write = plan.write;
+  plan.shown_key = require_columns(write.columns, plan.mode.key, plan.mode.key_setting, kLoaded);
+  if (!plan.mode.replaces()) write.key = plan.shown_key;
+  if (plan.shown_key.empty()) plan.shown_key = own_key(write);
 
-  plan.reconciles = plan.mode.replaces() && !layout.table.inbound.empty();
-  if (plan.reconciles) layout.key = plan.shown_key;
-  if (plan.reconciles && layout.key.empty()) {
+  plan.write.reconciles = plan.mode.replaces() && !write.table.inbound.empty();
+  if (plan.write.reconciles) write.key = plan.shown_key;
+  if (plan.write.reconciles && write.key.empty()) {
     throw Error(
         ErrorCode::no_unique_index,
-        "a foreign key points at " + layout.table.name.display() +
+        "a foreign key points at " + write.table.name.display() +
             ", so it must be refreshed by key, but no unique index of it is wholly loaded",
         "Load the columns of its primary key, or name another unique key in primary_key_columns.");
   }
   if (plan.shown_key.empty()) plan.shown_key = source_key(input, plan);
-  if (plan.mode.replaces() && spec.errors.skip_bad_rows && !plan.reconciles) plan_sparing(plan);
-  layout.finds_missing =
-      removes_missing(spec, plan) && !spec.watermark.column && !spec.limits.commit_every_rows;
+  if (plan.mode.replaces() && spec.errors.skip_bad_rows && !plan.write.reconciles)
+    plan_sparing(plan);
+  plan.removes_missing = write.reconciles || plan.mode.expires ||
+                         (plan.mode.deletes && !plan.mode.replaces() && !spec.scope.is_backfill());
+  write.finds_missing =
+      plan.removes_missing && !spec.watermark.column && !spec.limits.commit_every_rows;
   if (!plan.is_keyed()) return;
   if (plan.mode.write == Write::history) {
     plan_history(input, plan);
   } else {
-    require_unique_index(layout);
+    require_unique_index(write);
   }
   plan_repeats(input, plan);
 }

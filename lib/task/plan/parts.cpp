@@ -9,7 +9,7 @@ namespace {
 
 std::vector<size_t> key_at_source(const Plan& plan) {
   std::vector<size_t> key;
-  for (const size_t at : plan.layout.key) key.push_back(plan.request.columns[at]);
+  for (const size_t at : plan.write.key) key.push_back(plan.request.columns[at]);
   return key;
 }
 
@@ -53,13 +53,13 @@ std::vector<size_t> choose_order(const PlanInput& input, const Plan& plan) {
 // A stored row that has incremental_column tells by itself that it is newer than a backfill's. That
 // of a history table does not: it keeps the value from its last tracked change.
 bool needs_newer_keys(const PlanInput& input, const Plan& plan) {
-  if (!input.spec.scope.to || !plan.layout.rank) return false;
+  if (!input.spec.scope.to || !plan.write.rank) return false;
   const std::vector<size_t>& read = plan.request.columns;
-  const size_t column = read[*plan.layout.rank];
+  const size_t column = read[*plan.write.rank];
   const auto at = static_cast<size_t>(std::ranges::find(read, column) - read.begin());
   const Kind kind = input.source.columns[column].type.kind;
-  return plan.layout.history || at >= plan.layout.loaded ||
-         plan.layout.columns[at].type.kind != kind || !(is_number(kind) || is_calendar(kind));
+  return plan.write.history || at >= plan.write.loaded ||
+         plan.write.columns[at].type.kind != kind || !(is_number(kind) || is_calendar(kind));
 }
 
 void plan_order(const PlanInput& input, Plan& plan) {
@@ -88,10 +88,10 @@ void plan_order(const PlanInput& input, Plan& plan) {
 
 // Two keys that the destination takes for one may arrive in different transactions.
 void guard_keys(const PlanInput& input, Plan& plan) {
-  Layout& layout = plan.layout;
-  for (const size_t at : layout.spellings) {
+  WritePlan& write = plan.write;
+  for (const size_t at : write.spellings) {
     const ColumnInfo& from = input.source.columns[plan.request.columns[at]];
-    if (at >= layout.loaded) {
+    if (at >= write.loaded) {
       throw Error(ErrorCode::type_mismatch,
                   "different values of the key column " + from.name + " " + from.type.name +
                       " may become one at the destination, which a load in parts could not notice",
@@ -109,16 +109,16 @@ void plan_parts(const PlanInput& input, Plan& plan) {
     plan.request.filter.shard = {key_at_source(plan), shard->index, shard->count};
   if (!spec.loads_in_parts()) return;
   guard_keys(input, plan);
-  if (plan.layout.table.refers_to_itself()) {
+  if (plan.write.table.refers_to_itself()) {
     plan.warnings.push_back(
-        plan.layout.table.name.display() +
+        plan.write.table.name.display() +
         " refers to itself, so a row is refused if its parent comes in a later commit");
   }
 }
 
 void plan_key_scans(const PlanInput& input, Plan& plan) {
   if (needs_newer_keys(input, plan)) plan.newer_keys = std::make_shared<Plan>(plan_key_scan(plan));
-  if (!removes_missing(input.spec, plan) || plan.layout.finds_missing) return;
+  if (!plan.removes_missing || plan.write.finds_missing) return;
   Plan scan = plan_key_scan(plan);
   // Its last column then says where to find a row that the table lacks.
   if (input.spec.watermark.column && input.spec.watermark.on_late_row != OnLateRow::ignore)
@@ -128,15 +128,17 @@ void plan_key_scans(const PlanInput& input, Plan& plan) {
 
 Plan plan_key_scan(const Plan& plan) {
   Plan scan{
-      .layout = {.table = plan.layout.table,
-                 .slice = plan.layout.slice,
-                 .loaded = plan.layout.key.size(),
-                 .finds_missing = true},
+      .write = {.table = plan.write.table,
+                .method = Write::keys,
+                .slice = plan.write.slice,
+                .loaded = plan.write.key.size(),
+                .finds_missing = true,
+                .stages = true},
       .request = {
           .columns = key_at_source(plan), .keeps_order = false, .parallel = plan.request.parallel}};
-  for (const size_t at : plan.layout.key) {
-    scan.layout.key.push_back(scan.layout.columns.size());
-    scan.layout.columns.push_back(plan.layout.columns[at]);
+  for (const size_t at : plan.write.key) {
+    scan.write.key.push_back(scan.write.columns.size());
+    scan.write.columns.push_back(plan.write.columns[at]);
     scan.refuses_null.push_back(false);
   }
   return scan;

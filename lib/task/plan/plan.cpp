@@ -24,13 +24,13 @@ void plan_watermark(const PlanInput& input, Plan& plan) {
         (column.type.kind == Kind::date ? "dates" : "whole seconds") +
         ", so on_late_row: ignore misses a later row with the watermark's own value");
   }
-  for (size_t at = 0; at < plan.layout.loaded; ++at) {
+  for (size_t at = 0; at < plan.write.loaded; ++at) {
     if (input.source.columns[read[at]].computed) plan.added_by_expressions.push_back(at);
   }
 }
 
 bool can_pass_undecoded(const PlanInput& input, const Plan& plan) {
-  const std::vector<ColumnInfo>& columns = plan.layout.columns;
+  const std::vector<ColumnInfo>& columns = plan.write.columns;
   if (!input.source.sends_wire_rows || plan.request.columns.size() != columns.size()) return false;
   for (size_t at = 0; at < columns.size(); ++at) {
     // A refused row must be readable, for its message or for the rejects file.
@@ -45,18 +45,18 @@ bool can_pass_undecoded(const PlanInput& input, const Plan& plan) {
 
 void plan_path(const PlanInput& input, Plan& plan) {
   const TaskSpec& spec = input.spec;
-  const TableInfo& table = plan.layout.table;
-  const bool clears = plan.layout.replaces = plan.mode.replaces() && !plan.reconciles;
+  const TableInfo& table = plan.write.table;
+  const bool clears = plan.write.clears();
   // TRUNCATE would also remove rows that a policy hides from this user.
-  plan.truncates = clears && input.destination.capabilities().truncates &&
-                   !spec.destination.clear_with_delete && !table.filters_rows &&
-                   plan.layout.slice.empty();
+  plan.write.truncates = clears && input.destination.capabilities().transactional_ddl &&
+                         !spec.destination.clear_with_delete && !table.filters_rows &&
+                         plan.write.slice.empty();
   // A read of the table itself must end before the table can be emptied.
   const bool reads_table = clears && contains(input.source.locked_tables, input.table.id);
-  plan.stages = plan.is_keyed() || plan.in_database || table.refers_to_itself() ||
-                table.filters_rows || reads_table || !plan.layout.slice.empty();
+  plan.write.stages = plan.is_keyed() || plan.in_database || table.refers_to_itself() ||
+                      table.filters_rows || reads_table || !plan.write.slice.empty();
 
-  plan.request.wire_rows = plan.layout.wire_rows =
+  plan.request.wire_rows = plan.write.wire_rows =
       !plan.in_database && !plan.sorts_read && can_pass_undecoded(input, plan);
   plan.request.decoded = plan.incremental;
   if (spec.limits.batch_size)
@@ -64,17 +64,29 @@ void plan_path(const PlanInput& input, Plan& plan) {
   plan.request.parallel = spec.source.parallel;
   if (spec.source.parallel > 1 && !input.source.splits_reads) {
     plan.warnings.emplace_back(
-        "source.parallel needs an ordinary table on PostgreSQL 14 or later, so one connection "
-        "reads");
+        "source.parallel needs an ordinary table, on a server that can read a range of its pages, "
+        "so one connection reads");
   }
+}
+
+Access access_for(const TaskSpec& spec, const Plan& plan) {
+  const bool refreshes = plan.mode.replaces();
+  return {.reads = plan.is_keyed() || plan.write.spares_rejected || !plan.write.slice.empty() ||
+                   spec.watermark.column || (refreshes && plan.write.table.filters_rows),
+          .updates = plan.write.history.has_value() ||
+                     (plan.is_keyed() && plan.write.key.size() < plan.write.loaded),
+          .deletes = (refreshes && !plan.write.truncates) || (!refreshes && plan.mode.deletes),
+          .truncates = plan.write.truncates,
+          .stages = plan.write.stages || !plan.write.spared_key.empty()};
 }
 
 }  // namespace
 
 Plan make_plan(const PlanInput& input) {
   Plan plan{.mode = mode_of(input.spec), .warnings = input.source.warnings};
+  plan.write.method = plan.mode.write;
   choose_table(input, plan);
-  plan.layout.slice = input.spec.destination.where;
+  plan.write.slice = input.spec.destination.where;
   map_columns(input, plan);
   choose_key(input, plan);
   require_defaults(plan);
@@ -83,23 +95,8 @@ Plan make_plan(const PlanInput& input) {
   plan_parts(input, plan);
   plan_path(input, plan);
   plan_key_scans(input, plan);
+  plan.write.access = access_for(input.spec, plan);
   return plan;
-}
-
-bool removes_missing(const TaskSpec& spec, const Plan& plan) {
-  return plan.reconciles || spec.history.expire_missing ||
-         (spec.delete_missing && !spec.scope.is_backfill());
-}
-
-Access access_for(const TaskSpec& spec, const Plan& plan) {
-  const bool refreshes = plan.mode.replaces();
-  return {.reads = plan.is_keyed() || plan.layout.spares_rejected || !plan.layout.slice.empty() ||
-                   spec.watermark.column || (refreshes && plan.layout.table.filters_rows),
-          .updates = plan.layout.history.has_value() ||
-                     (plan.is_keyed() && plan.layout.key.size() < plan.layout.loaded),
-          .deletes = (refreshes && !plan.truncates) || spec.delete_missing,
-          .truncates = plan.truncates,
-          .stages = plan.stages || !plan.layout.spared_key.empty()};
 }
 
 }  // namespace rowlift

@@ -5,29 +5,29 @@
 // The steps of make_plan(), in its order.
 namespace rowlift {
 
-// plan_table.cpp: sets layout.table and `creates`.
+// table.cpp: chooses the table, and whether it is created.
 void choose_table(const PlanInput& input, Plan& plan);
 
-// plan_columns.cpp: pairs source columns with the table's.
+// columns.cpp: pairs source columns with the table's.
 void map_columns(const PlanInput& input, Plan& plan);
-// The layout column that holds a source column's values unconverted; added if need be.
+// The written column that holds a source column's values unconverted; added if need be.
 size_t keep_source_value(const PlanInput& input, size_t source_column, Plan& plan);
 void require_defaults(const Plan& plan);
 
-// plan_key.cpp
+// key.cpp
 void choose_key(const PlanInput& input, Plan& plan);
 
-// plan_history.cpp
+// history.cpp
 void plan_history(const PlanInput& input, Plan& plan);
 // The history columns as rowlift would make them; the hash, if any, comes last.
 std::vector<ColumnInfo> history_columns(const PlanInput& input);
 
-// plan_parts.cpp: for a run that reads only some of the rows at a time.
+// parts.cpp: for a run that reads only some of the rows at a time.
 void plan_parts(const PlanInput& input, Plan& plan);
 void plan_key_scans(const PlanInput& input, Plan& plan);
 Plan plan_key_scan(const Plan& plan);
 
-// plan_in_database.cpp: sets `in_database` if the server's own conversions can be trusted.
+// in_database.cpp: sets `in_database` if the server's own conversions can be trusted.
 void plan_in_database(const PlanInput& input, Plan& plan);
 
 inline const Type& source_type(const PlanInput& input, const Plan& plan, size_t column) {

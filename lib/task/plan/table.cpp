@@ -50,7 +50,7 @@ void plan_rebuild(const PlanInput& input, Plan& plan) {
       attached || input.spec.destination.clear_with_delete || input.spec.errors.skip_bad_rows;
   if (stays_in_place ? std::ranges::is_permutation(loaded, proposed.columns, same_column)
                      : std::ranges::equal(loaded, proposed.columns, same_column)) {
-    plan.creates =
+    plan.write.creates =
         !attached && !has_hooks(input.spec) && input.destination.capabilities().swaps_tables;
     return;
   }
@@ -62,11 +62,12 @@ void plan_rebuild(const PlanInput& input, Plan& plan) {
                                             : old.not_copied),
                 "Alter the table to match the query, or drop it.");
   }
-  plan.creates = true;
-  plan.layout.table = proposed;
-  plan.layout.table.checks_late = old.checks_late;
-  plan.layout.table.partitioned = old.partitioned;
-  if (!input.destination.capabilities().truncates) return;  // Its create() keeps or refuses.
+  plan.write.creates = true;
+  plan.write.table = proposed;
+  plan.write.table.checks_late = old.checks_late;
+  plan.write.table.partitioned = old.partitioned;
+  if (!input.destination.capabilities().transactional_ddl)
+    return;  // Its create() keeps or refuses.
   const auto is_dropped = [&](const std::string& column) {
     return position_of(loaded, column) && !position_of(proposed.columns, column);
   };
@@ -83,8 +84,8 @@ TableInfo propose_table(const PlanInput& input) {
   const TaskSpec& spec = input.spec;
   const Mode mode = mode_of(spec);
   const bool keeps_history = mode.write == Write::history;
-  TableInfo table{.name = input.table.name,
-                  .made_by_transform = spec.task_type == TaskType::sql_transform};
+  TableInfo table{.name = input.table.name};
+  if (spec.task_type == TaskType::sql_transform) table.comment = kTransformMark;
   for (const std::string& name : wanted_names(spec, input.source)) table.columns.push_back({name});
   std::vector<size_t> key =
       require_columns(table.columns, mode.key, mode.key_setting, "the loaded columns");
@@ -128,13 +129,16 @@ void choose_table(const PlanInput& input, Plan& plan) {
     throw Error(ErrorCode::same_table, "the destination " + name + " is the source table itself",
                 "Name another table or database as the destination.");
   }
-  plan.creates = !table.exists;
-  plan.layout.table = table.exists ? table : propose_table(input);
-  if (transforms && table.made_by_transform && plan.mode.replaces() &&
+  plan.write.may_create = transforms;
+  if (transforms) plan.write.existing = table;
+  plan.write.creates = !table.exists;
+  plan.write.table = table.exists ? table : propose_table(input);
+  if (transforms && table.made_by_transform() && plan.mode.replaces() &&
       input.spec.destination.where.empty()) {
     plan_rebuild(input, plan);
   }
-  if (plan.creates && has_hooks(input.spec) && !input.destination.capabilities().truncates) {
+  if (plan.write.creates && has_hooks(input.spec) &&
+      !input.destination.capabilities().transactional_ddl) {
     throw Error(
         ErrorCode::unsupported_table,
         "creating " + name + " would commit, so pre_sql and post_sql cannot share its transaction",

@@ -110,8 +110,11 @@ std::vector<Precedence> find_foreign_keys(const std::vector<TaskSpec>& tasks,
     const TaskSpec& any = tasks[places.front()];
     std::vector<TableLink> links;
     try {
-      links = at_destination ? Connector(any, cancellation).destination()->find_links(tables)
-                             : Connector(any, cancellation).source()->find_links(tables);
+      const Connector connector(any, cancellation);
+      links =
+          (at_destination ? connector.destination_as_source(Role::destination) : connector.source())
+              ->relate(tables)
+              .links;
     } catch (const Error& error) {
       for (const size_t at : places) unreachable.emplace(at, error);
     }

@@ -19,7 +19,7 @@ bool have_other_slices(const TaskSpec& task, const TaskSpec& other) {
   return !slice.empty() && !other.destination.where.empty() && slice != other.destination.where;
 }
 
-// As PostgreSQL cuts a name.
+// For SchemeInfo::cuts_long_names.
 std::string first_63_bytes(std::string name) {
   constexpr size_t kLongestName = 63;
   if (name.size() <= kLongestName) return name;
@@ -55,12 +55,11 @@ class TableIds {
   }
 
   std::string ask(const TaskSpec& task) const {
-    const Connector connector(task, cancellation_);
-    const std::unique_ptr<Destination> destination = connector.destination();
-    const TableInfo table = destination->describe(task.destination.table);
+    const TableInfo table =
+        Connector(task, cancellation_).destination()->describe(task.destination.table, {});
     if (table.exists) return table.id;
     const bool cuts_names = scheme_info(task.destination.endpoint.scheme).cuts_long_names;
-    return destination->database_id() + "\n" + table.name.schema + "\n" +
+    return table.database_id + "\n" + table.name.schema + "\n" +
            (cuts_names ? first_63_bytes(table.name.name) : table.name.name);
   }
 
@@ -108,7 +107,7 @@ void refuse_wiping(const TaskSpec& wiping, const TaskSpec& wiped) {
       "the tasks " + wiped.name + " and " + wiping.name + " write the same table, " +
           wiping.destination.table.display() + ", and " + wiping.name +
           " would remove the rows of " + wiped.name,
-      "Give each a table of its own, as with '{schema}_{table}' (PostgreSQL cuts names to 63 "
+      "Give each a table of its own, as with '{schema}_{table}' (some servers cut names to 63 "
       "bytes), or a slice of its own with destination.where.");
 }
 

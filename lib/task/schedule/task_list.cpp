@@ -73,7 +73,7 @@ void leave_out_inherited_rows(const TaskSpec& wildcard, const std::string& defau
     tables.push_back(*table);
   }
   if (tables.size() < 2) return;
-  const Names conditions = Connector(wildcard, cancellation).source()->own_rows(tables);
+  const Names conditions = Connector(wildcard, cancellation).source()->relate(tables).own_rows;
   const TableName& pattern = wildcard.source.selection.table.value();
   const auto schema_of = [&](const TableName& table) {
     return table.schema.empty() ? default_schema : table.schema;

@@ -4,8 +4,8 @@
 
 #include "core/text.h"
 #include "task/plan/planning.h"
+#include "task/read/extraction.h"
 #include "task/state/source_identity.h"
-#include "task/transfer/key_scan.h"
 
 namespace rowlift {
 namespace {
@@ -69,7 +69,7 @@ void require_no_old_values(Task& task, const Plan& plan, const ColumnChanges& ch
     refuse_stale_rows(task, "what fills the " + listed(changes.rewritten) + " has changed",
                       obstacle, hint);
   for (const std::string& name : changes.added) {
-    old_rows.spans = {{plan.request.columns[position_of(plan.layout.columns, name).value()]}};
+    old_rows.spans = {{plan.request.columns[position_of(plan.write.columns, name).value()]}};
     if (task.source->has_rows(old_rows))
       refuse_stale_rows(task, "the column " + name + " was added", obstacle, hint);
   }
@@ -79,15 +79,15 @@ void require_no_old_values(Task& task, const Plan& plan, const ColumnChanges& ch
 
 std::vector<LoadedColumn> loaded_columns(const Task& task, const Plan& plan) {
   std::vector<LoadedColumn> columns;
-  for (size_t at = 0; at < plan.layout.loaded; ++at) {
+  for (size_t at = 0; at < plan.write.loaded; ++at) {
     const ColumnInfo& from = task.source_info.columns[plan.request.columns[at]];
-    const ColumnInfo& to = plan.layout.columns[at];
+    const ColumnInfo& to = plan.write.columns[at];
     // PostgreSQL's ALTER TABLE may change a column's values as it widens them, with USING.
     std::string traits =
         (from.number != 0 ? from.type.name : broad_type(from.type)) + " to " + broad_type(to.type);
     if (is_calendar(from.type.kind) && !task.spec.source.timezone.is_utc())
       traits += " in " + task.spec.source.timezone.name();
-    if (const auto& history = plan.layout.history) {
+    if (const auto& history = plan.write.history) {
       if (has_position(history->tracked, at)) traits += ", tracked";
       if (has_position(history->overwritten, at)) traits += ", overwritten";
     }
@@ -121,7 +121,7 @@ ColumnChanges compare_columns(const Task& task, const Plan& plan,
         old->expression == column.expression ||
         is_same_sql(task.spec, old->expression, expression_of(task, column.source)) ||
         (old->expression.written == column.expression.written &&
-         task.source->is_constant(plan.request.columns[at]));
+         !task.source->aggregate(IsConstant{plan.request.columns[at]}, {}).empty());
     if (!same_expression || has_other_views(*old, column)) {
       changes.rewritten.push_back(column.name);
     } else if (plan.is_keyed() && has_other_type(*old, column)) {
@@ -148,15 +148,16 @@ void require_refillable(Task& task, const Plan& plan, const ColumnChanges& chang
   if (changes.rewritten.empty() || task.spec.scope.full_reload) return;
   const std::string change = "what fills the " + listed(changes.rewritten) + " has changed";
   const std::string accept = "run once with --full-reload, which updates all that the source has.";
-  if (plan.layout.history) {
+  if (plan.write.history) {
     refuse_stale_rows(task, change, "rowlift never rewrites the past versions",
                       "Update those versions yourself, or accept their old values. Then " + accept);
   }
   if (task.spec.delete_missing) return;
-  const Plan scan = plan_key_scan(plan);
-  const KeyScan keys(task, scan, {.placed = old_rows.placed}, transaction);
-  const int64_t leftovers = keys.stage().count_missing().missing;
-  keys.stage().drop();
+  int64_t bytes_read = 0;
+  const auto keys =
+      scan_keys(task, plan_key_scan(plan), {.placed = old_rows.placed}, transaction, bytes_read);
+  const int64_t leftovers = keys->compare(MissingRows{}).rows;
+  keys->finish({});
   if (leftovers == 0) return;
   refuse_stale_rows(
       task, change,
@@ -165,13 +166,13 @@ void require_refillable(Task& task, const Plan& plan, const ColumnChanges& chang
 }
 
 void plan_refill(const ColumnChanges& changes, Plan& plan) {
-  if (!plan.layout.history) return;
-  HistoryLayout& history = *plan.layout.history;
+  if (!plan.write.history) return;
+  HistoryPlan& history = *plan.write.history;
   for (const Names* names : {&changes.added, &changes.rewritten, &changes.retyped}) {
     for (const std::string& name : *names) {
-      const size_t at = position_of(plan.layout.columns, name).value();
+      const size_t at = position_of(plan.write.columns, name).value();
       if (!has_position(history.tracked, at) && !has_position(history.overwritten, at) &&
-          !has_position(plan.layout.key, at))
+          !has_position(plan.write.key, at))
         history.overwritten.push_back(at);
     }
   }

@@ -25,7 +25,7 @@ bool is_overtaken(const Task& task, const Json& source, const std::string& water
   const Type& type = task.source_info.columns[incremental_column(task.spec, task.source_info)].type;
   return std::ranges::any_of(task.table_watermarks, [&](const auto& entry) {
     if (entry.first == task.spec.name) return false;
-    const std::optional<StoredState> other = decode_if_sound(entry.second);
+    const std::optional<StoredState> other = decode_if_sound(std::get<TaskState>(entry.second));
     if (!other || other->source != source) return false;
     const std::string& reached = other->watermark.value();
     try {
@@ -40,11 +40,11 @@ bool is_overtaken(const Task& task, const Json& source, const std::string& water
 
 void overtake_watermarks(const Task& task, Transaction& transaction, const std::string& run_id) {
   for (const auto& entry : task.table_watermarks) {
-    TaskIdentity holder = task.identity(run_id);
+    Identity holder = task.identity(run_id);
     // Only a refresh keeps other tasks out of the table, and speaks for all of its rows.
     if (entry.first != holder.task && !mode_of(task.spec).replaces()) continue;
     holder.task = entry.first;
-    const std::optional<TaskState> old = transaction.load_state(holder);
+    const std::optional<TaskState> old = task.destination->load_state(holder);
     std::optional<StoredState> state = decode_if_sound(old);
     if (!state || state->overlap == Overlap::skip) continue;
     state->overlap = Overlap::skip;

@@ -21,11 +21,10 @@ std::string checked_watermark(const Task& task, const std::string& value, const 
 }
 
 TaskPosition::TaskPosition(Task& task, const Plan& plan, const std::optional<TaskState>& stored,
-                           IsEmpty table_is_empty, bool reads_all)
+                           bool reads_all)
     : task_(task),
       plan_(plan),
       column_(task, plan),
-      is_empty_(std::move(table_is_empty)),
       as_stored_(stored),
       stored_(StoredState::decode(stored)),
       source_(describe_source(task)),
@@ -43,7 +42,7 @@ TaskPosition::TaskPosition(Task& task, const Plan& plan, const std::optional<Tas
 bool TaskPosition::is_empty(const std::optional<ValueRange>& range) const {
   TablePart part = task_.slice();
   part.range = range;
-  return !task_.table.exists || is_empty_(part);
+  return !task_.table.exists || task_.destination->is_empty(part);
 }
 
 void TaskPosition::start_backfill() {
@@ -150,18 +149,17 @@ void TaskPosition::survey(Transaction& transaction) {
   if (!reads_all_) {
     StoredState state = stored_.value();
     state.watermark = start_;
-    look_for_late_rows(state, transaction);
+    look_for_late_rows(state);
   } else if (late_) {
     late_->start_window();
   }
   if (!column_.client_can_order()) set_ceiling();
 }
 
-void TaskPosition::look_for_late_rows(const StoredState& state, Transaction& transaction) {
+void TaskPosition::look_for_late_rows(const StoredState& state) {
   if (late_) {
     const auto stored_at = parse_timestamp(as_stored_.value().updated_at);
-    late_->survey(state, stored_at ? stored_at->micros : task_.source_info.clock, main_read_,
-                  transaction);
+    late_->survey(state, stored_at ? stored_at->micros : task_.source_info.clock, main_read_);
   } else if (!filter_.placed && column_.info().nullable) {
     source_has_nulls_ = task_.source->has_rows(column_.rows_in({column_.nulls()}, {}));
   }
@@ -190,7 +188,7 @@ void TaskPosition::refuse_doubling_backfill() const {
   // Where the range means something else in the table, the whole table must be empty.
   std::optional<ValueRange> range;
   if (const auto at = column_.loaded_as_it_is()) {
-    range = {plan_.layout.columns[*at], filter_.bound.value().value,
+    range = {plan_.write.columns[*at], filter_.bound.value().value,
              filter_.end ? filter_.end->value : std::nullopt};
   }
   if (is_empty(range)) return;
@@ -246,7 +244,7 @@ StoredState TaskPosition::state_at(const Checkpoint& checkpoint) const {
   return state;
 }
 
-void TaskPosition::continue_from(const Text& ceiling, Transaction& transaction) {
+void TaskPosition::continue_from(const Text& ceiling) {
   StoredState state = stored_.value();
   if (reads_all_) state.placed.reset();
   if (ceiling) start_ = Watermark::canonical(column_.type(), *ceiling);
@@ -254,7 +252,7 @@ void TaskPosition::continue_from(const Text& ceiling, Transaction& transaction) 
   filter_.bound = main_read_ = {column_.position(), start_};
   // The next run then looks back from the first snapshot, as it would have without the break.
   stays_at_start_ = plan_.mode.rereads_watermark;
-  look_for_late_rows(state, transaction);
+  look_for_late_rows(state);
   if (!column_.client_can_order()) set_ceiling();
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 
@@ -18,13 +17,12 @@ std::string checked_watermark(const Task& task, const std::string& value, const 
 // in which they are declared.
 class TaskPosition {
  public:
-  using IsEmpty = std::function<bool(const TablePart&)>;
   using Text = std::optional<std::string>;
 
   // Throws if the stored state is not this source's, or the destination was emptied under it.
   // With `reads_all`, the run reads every row whatever the watermark.
   TaskPosition(Task& task, const Plan& plan, const std::optional<TaskState>& stored,
-               IsEmpty is_empty, bool reads_all = false);
+               bool reads_all = false);
 
   const WatermarkColumn& column() const { return column_; }
   const Filter& filter() const { return filter_; }
@@ -53,7 +51,7 @@ class TaskPosition {
   // The state to store while a load in parts is unfinished.
   StoredState state_at(const Checkpoint& checkpoint) const;
   // Once a resumed load has come to its ceiling: goes on as a run from that watermark would.
-  void continue_from(const Text& ceiling, Transaction& transaction);
+  void continue_from(const Text& ceiling);
 
   // Stores the greater of the old watermark and `read`, and tells the report.
   void advance(Watermark read, Transaction& transaction, Report& report) const;
@@ -64,7 +62,7 @@ class TaskPosition {
   void start_at_watermark(bool reads_all);
   bool was_emptied() const;
   void read_from(const Bound& bound);
-  void look_for_late_rows(const StoredState& state, Transaction& transaction);
+  void look_for_late_rows(const StoredState& state);
   void refuse_doubling_backfill() const;
   StoredState next_state(const Text& watermark) const;
   void warn_of_missed_rows(const Text& watermark, bool saw_null, Report& report) const;
@@ -72,7 +70,6 @@ class TaskPosition {
   Task& task_;
   const Plan& plan_;
   WatermarkColumn column_;
-  IsEmpty is_empty_;
   std::optional<TaskState> as_stored_;
   std::optional<StoredState> stored_;
   Json source_;

@@ -11,8 +11,8 @@
 namespace rowlift {
 namespace {
 
-TaskIdentity whole_of(const Task& task, const std::string& run_id) {
-  TaskIdentity whole = task.identity(run_id);
+Identity whole_of(const Task& task, const std::string& run_id) {
+  Identity whole = task.identity(run_id);
   whole.task = task.spec.name;
   return whole;
 }
@@ -27,11 +27,11 @@ TaskIdentity whole_of(const Task& task, const std::string& run_id) {
 }
 
 // Shards that start together all want this lock, and each holds it briefly.
-std::unique_ptr<Transaction> lock_layout(const Task& task, const TaskIdentity& identity) {
+std::unique_ptr<Transaction> lock_layout(const Task& task, const Identity& identity) {
   const int64_t deadline = timestamp_now() + task.spec.limits.lock_timeout_seconds * kSecond;
   for (;;) {
     try {
-      return task.destination->begin(identity);
+      return task.destination->begin({identity});
     } catch (const Error& error) {
       if (error.code() != ErrorCode::locked || timestamp_now() > deadline) throw;
     }
@@ -40,13 +40,12 @@ std::unique_ptr<Transaction> lock_layout(const Task& task, const TaskIdentity& i
 
 // The state of each shard; before the first shards, that of the whole task. A shard that has yet to
 // read every row has no watermark.
-std::vector<StoredState> states_of(const Task& task, Transaction& transaction,
-                                   const TaskIdentity& whole, int count) {
+std::vector<StoredState> states_of(const Task& task, const Identity& whole, int count) {
   std::vector<StoredState> states;
   for (int index = 0; index < std::max(count, 1) && task.spec.watermark.column; ++index) {
     StoredState& kept = states.emplace_back();
     const auto state = StoredState::decode(
-        transaction.load_state(count == 0 ? whole : of_shard(whole, {index, count})));
+        task.destination->load_state(count == 0 ? whole : of_shard(whole, {index, count})));
     if (!state || state->has_no_watermark_column()) continue;
     require_same_source(task, *state);
     if (!state->checkpoint || !state->checkpoint->reads_all) kept = *state;
@@ -88,14 +87,14 @@ std::optional<StoredState> lowest_of(const Task& task, const std::vector<StoredS
 }
 
 // Once one shard has refilled an emptied table, the others could no longer tell.
-void notice_emptied_table(const Task& task, Transaction& transaction, const TaskIdentity& whole,
+void notice_emptied_table(const Task& task, Transaction& transaction, const Identity& whole,
                           const ShardLayout& layout) {
-  const std::vector<StoredState> states = states_of(task, transaction, whole, layout.count);
+  const std::vector<StoredState> states = states_of(task, whole, layout.count);
   const auto has_watermark = [](const StoredState& state) { return state.watermark.has_value(); };
   const OnDestinationReset policy = task.spec.watermark.on_destination_reset;
   const bool reloads = policy == OnDestinationReset::reload || task.spec.scope.full_reload;
   if ((policy == OnDestinationReset::resume && !reloads) || task.spec.scope.is_backfill() ||
-      std::ranges::none_of(states, has_watermark) || !transaction.is_empty(task.slice())) {
+      std::ranges::none_of(states, has_watermark) || !task.destination->is_empty(task.slice())) {
     return;
   }
   if (!reloads) {
@@ -104,7 +103,7 @@ void notice_emptied_table(const Task& task, Transaction& transaction, const Task
                 "Run `rowlift state reset FILE` to load everything again, or set "
                 "on_destination_reset to reload or continue.");
   }
-  transaction.forget_state(whole);
+  transaction.save_state(whole, {});
   transaction.save_state(ShardLayout::identity(whole), layout.state());
 }
 
@@ -127,15 +126,15 @@ TaskState ShardLayout::state() const {
 
 void admit_shard(const Task& task, Report& report) {
   const int count = task.spec.scope.shard.value().count;
-  const TaskIdentity whole = whole_of(task, report.run_id);
-  const TaskIdentity identity = ShardLayout::identity(whole);
+  const Identity whole = whole_of(task, report.run_id);
+  const Identity identity = ShardLayout::identity(whole);
   const std::unique_ptr<Transaction> transaction = lock_layout(task, identity);
-  ShardLayout layout = ShardLayout::of(transaction->load_state(identity));
+  ShardLayout layout = ShardLayout::of(task.destination->load_state(identity));
   if (std::ranges::count(layout.fenced, count) > 0) refuse_old_count(task, layout);
-  if (layout.count != count) transaction->take_turn(whole, false);
+  if (layout.count != count) transaction->lock({whole, Lock::Scope::table});
   notice_emptied_table(task, *transaction, whole, layout);
   if (layout.count != count) {
-    const auto lowest = lowest_of(task, states_of(task, *transaction, whole, layout.count));
+    const auto lowest = lowest_of(task, states_of(task, whole, layout.count));
     for (int index = 0; lowest && index < count; ++index)
       transaction->save_state(of_shard(whole, {index, count}), lowest->encode());
     if (layout.count != 0) {
@@ -150,9 +149,9 @@ void admit_shard(const Task& task, Report& report) {
   transaction->commit();
 }
 
-void refuse_fenced_shard(const Task& task, Transaction& transaction) {
+void refuse_fenced_shard(const Task& task) {
   const ShardLayout layout =
-      ShardLayout::of(transaction.load_state(ShardLayout::identity(whole_of(task, ""))));
+      ShardLayout::of(task.destination->load_state(ShardLayout::identity(whole_of(task, ""))));
   if (layout.count != task.spec.scope.shard.value().count) refuse_old_count(task, layout);
 }
 

@@ -12,7 +12,7 @@ struct ShardLayout {
   int count = 0;            // Zero if none has run.
   std::vector<int> fenced;  // Earlier counts.
 
-  static TaskIdentity identity(const TaskIdentity& whole) { return with_suffix(whole, "shards"); }
+  static Identity identity(const Identity& whole) { return with_suffix(whole, "shards"); }
   static ShardLayout of(const std::optional<TaskState>& stored);
   TaskState state() const;
 };
@@ -22,6 +22,6 @@ struct ShardLayout {
 void admit_shard(const Task& task, Report& report);
 
 // Call it once the transaction has its turn at the table.
-void refuse_fenced_shard(const Task& task, Transaction& transaction);
+void refuse_fenced_shard(const Task& task);
 
 }  // namespace rowlift

@@ -14,8 +14,8 @@ namespace rowlift {
 namespace {
 
 // The task itself, then each of its shards.
-std::vector<TaskIdentity> holders_of(const TaskIdentity& whole, const ShardLayout& layout) {
-  std::vector<TaskIdentity> holders = {whole};
+std::vector<Identity> holders_of(const Identity& whole, const ShardLayout& layout) {
+  std::vector<Identity> holders = {whole};
   for (int index = 0; index < layout.count; ++index)
     holders.push_back(of_shard(whole, {index, layout.count}));
   return holders;
@@ -51,13 +51,15 @@ StoredState adopted(const Task& task, StoredState state) {
 }
 
 // Also lifts the fence from earlier counts of shards, whose watermarks go.
-void rewrite_state(const Task& task, const TaskIdentity& whole, Transaction& transaction,
+void rewrite_state(const Task& task, const Identity& whole, Transaction& transaction,
                    const std::optional<std::string>& new_watermark) {
-  const ShardLayout layout = ShardLayout::of(transaction.load_state(ShardLayout::identity(whole)));
-  if (layout.count != 0) transaction.take_turn(whole, false);
-  std::vector<std::pair<TaskIdentity, StoredState>> states;
-  for (const TaskIdentity& holder : holders_of(whole, layout)) {
-    const std::optional<StoredState> old = StoredState::decode(transaction.load_state(holder));
+  const ShardLayout layout =
+      ShardLayout::of(task.destination->load_state(ShardLayout::identity(whole)));
+  if (layout.count != 0) transaction.lock({whole, Lock::Scope::table});
+  std::vector<std::pair<Identity, StoredState>> states;
+  for (const Identity& holder : holders_of(whole, layout)) {
+    const std::optional<StoredState> old =
+        StoredState::decode(task.destination->load_state(holder));
     if (new_watermark) {
       states.emplace_back(holder, placed_at(task, old, *new_watermark));
     } else if (old && !old->has_no_watermark_column()) {
@@ -65,31 +67,30 @@ void rewrite_state(const Task& task, const TaskIdentity& whole, Transaction& tra
     }
   }
   if (!layout.fenced.empty()) {
-    transaction.forget_state(whole);
+    transaction.save_state(whole, {});
     transaction.save_state(ShardLayout::identity(whole), ShardLayout{layout.count}.state());
   }
   for (const auto& [holder, state] : states) transaction.save_state(holder, state.encode());
 }
 
-void change_state(Task& task, const TaskIdentity& identity, StateAction action,
+void change_state(Task& task, const Identity& identity, StateAction action,
                   const std::string& value) {
   std::optional<std::string> watermark;
   if (action == StateAction::set) {
     watermark = checked_watermark(task, value, "the watermark");
-    task.destination->prepare_state_table(identity.state_table);
-  } else if (!task.destination->has_table(identity.state_table)) {
+    task.destination->apply(CreateStateTable{identity.state_table});
+  } else if (!task.destination->describe(identity.state_table, {}).exists) {
     return;
   }
-  const std::unique_ptr<Transaction> transaction = task.destination->begin(whole_run_of(identity));
-  transaction->lock_task(identity);
-  transaction->lock_task(ShardLayout::identity(identity));
+  const std::unique_ptr<Transaction> transaction =
+      task.destination->begin({whole_run_of(identity), identity, ShardLayout::identity(identity)});
   if (action != StateAction::reset) {
     rewrite_state(task, identity, *transaction, watermark);
   } else {
     // Shards that are running hold a turn.
-    if (transaction->load_state(ShardLayout::identity(identity)))
-      transaction->take_turn(identity, false);
-    transaction->forget_state(identity);
+    if (task.destination->load_state(ShardLayout::identity(identity)))
+      transaction->lock({identity, Lock::Scope::table});
+    transaction->save_state(identity, {});
   }
   transaction->commit();
 }
@@ -123,19 +124,19 @@ std::string manage_state(const TaskSpec& spec, StateAction action, const std::st
     refuse();
   Task task(spec, cancellation, needs_source ? Task::Sides::both : Task::Sides::destination);
   Destination& destination = *task.destination;
-  const TaskIdentity identity = task.identity(Report(spec.name).run_id);
+  const Identity identity = task.identity(Report(spec.name).run_id);
   const auto stored_layout = [&] {
-    return destination.peek_state(ShardLayout::identity(identity));
+    return destination.load_state(ShardLayout::identity(identity));
   };
   if (!keeps_state(spec) && !stored_layout()) refuse();
   if (action != StateAction::show) change_state(task, identity, action, value);
 
   Json shown = {{"task", spec.name}, {"destination", identity.table.display()}};
-  shown.update(shown_state(spec, destination.peek_state(identity)));
+  shown.update(shown_state(spec, destination.load_state(identity)));
   const ShardLayout layout = ShardLayout::of(stored_layout());
   for (int index = 0; index < layout.count; ++index)
     shown["shards"].push_back(
-        shown_state(spec, destination.peek_state(of_shard(identity, {index, layout.count}))));
+        shown_state(spec, destination.load_state(of_shard(identity, {index, layout.count}))));
   return json_line(shown);
 }
 

@@ -13,7 +13,7 @@ WatermarkColumn::WatermarkColumn(const Task& task, const Plan& plan)
     : task_(task), plan_(plan), position_(incremental_column(task.spec, task.source_info)) {}
 
 std::optional<size_t> WatermarkColumn::loaded_into() const {
-  for (size_t at = 0; at < plan_.layout.loaded; ++at) {
+  for (size_t at = 0; at < plan_.write.loaded; ++at) {
     if (plan_.request.columns[at] == position_) return at;
   }
   return {};
@@ -23,7 +23,7 @@ std::optional<size_t> WatermarkColumn::loaded_as_it_is() const {
   const std::optional<size_t> at = loaded_into();
   if (!at) return {};
   const Kind from = type().kind;
-  const Kind to = plan_.layout.columns[*at].type.kind;
+  const Kind to = plan_.write.columns[*at].type.kind;
   const bool same_scale =
       from == to || (is_number(from) && is_number(to)) ||
       (is_timestamp(from) && is_timestamp(to) && task_.spec.source.timezone.is_utc());
@@ -54,13 +54,15 @@ Filter WatermarkColumn::rows_in(std::vector<ValueSpan> spans, const Text& lowest
 }
 
 Names WatermarkColumn::values(const Filter& filter, ValuePage page) const {
-  Names found = task_.source->values(position_, filter, page);
-  for (std::string& value : found) value = Watermark::canonical(type(), value);
+  page.columns = {position_};
+  Names found;
+  for (const TextRow& row : task_.source->aggregate(page, filter))
+    found.push_back(Watermark::canonical(type(), row.front().value_or("")));
   return found;
 }
 
 WatermarkColumn::Text WatermarkColumn::first_value(const Filter& filter, ValuePage page) const {
-  const Names found = values(filter, page);
+  const Names found = values(filter, std::move(page));
   return found.empty() ? std::nullopt : Text(found.front());
 }
 
@@ -73,7 +75,13 @@ std::vector<RowsDigest> WatermarkColumn::digests(const std::vector<ValueSpan>& s
     whole.back().to = span.to;
     whole.back().takes_to = span.takes_to;
   }
-  return task_.source->digests(hashed_columns(), rows_in(whole, lowest), spans);
+  std::vector<RowsDigest> found(spans.size());
+  for (const TextRow& row :
+       task_.source->aggregate(DigestsOfParts{hashed_columns(), spans}, rows_in(whole, lowest))) {
+    if (row[0])
+      found.at(std::stoul(*row[0])) = {std::stoll(row[1].value_or("0")), row[2].value_or("")};
+  }
+  return found;
 }
 
 std::string WatermarkColumn::digest_form() const {
@@ -86,7 +94,7 @@ std::string WatermarkColumn::digest_form() const {
 
 std::vector<size_t> WatermarkColumn::hashed_columns() const {
   std::vector<size_t> hashed = {position_};
-  for (const std::vector<size_t>& columns : {plan_.layout.key, compared_columns(plan_)}) {
+  for (const std::vector<size_t>& columns : {plan_.write.key, compared_columns(plan_)}) {
     for (const size_t at : columns) {
       const size_t column = plan_.request.columns[at];
       if (std::ranges::find(hashed, column) == hashed.end()) hashed.push_back(column);
@@ -96,15 +104,15 @@ std::vector<size_t> WatermarkColumn::hashed_columns() const {
 }
 
 std::vector<size_t> compared_columns(const Plan& plan) {
-  const Layout& layout = plan.layout;
+  const WritePlan& write = plan.write;
   const auto among = [](const std::vector<size_t>& columns, size_t at) {
     return std::ranges::find(columns, at) != columns.end();
   };
   std::vector<size_t> compared;
-  for (size_t at = 0; at < layout.loaded; ++at) {
-    const auto& history = layout.history;
+  for (size_t at = 0; at < write.loaded; ++at) {
+    const auto& history = write.history;
     if (history && !among(history->tracked, at) && !among(history->overwritten, at)) continue;
-    if (!among(layout.key, at) && !among(plan.added_by_expressions, at)) compared.push_back(at);
+    if (!among(write.key, at) && !among(plan.added_by_expressions, at)) compared.push_back(at);
   }
   return compared;
 }

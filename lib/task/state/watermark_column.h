@@ -24,7 +24,7 @@ class WatermarkColumn {
   const Type& type() const { return info().type; }
   bool is_time() const { return is_calendar(type().kind); }
 
-  // The layout column that it is loaded into, if any.
+  // The written column that it is loaded into, if any.
   std::optional<size_t> loaded_into() const;
   // The same, if a value means there what it means at the source.
   std::optional<size_t> loaded_as_it_is() const;

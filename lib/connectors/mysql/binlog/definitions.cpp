@@ -37,7 +37,7 @@ SourceTable Definitions::describe(const TableName& name) {
 
 TableInfo Definitions::outline(const TableName& name) {
   TableInfo table = mysql::Catalog(connection_, dialect_).outline(name);
-  if (!table.exists) throw sql::table_not_found(sql::Role::source, table.name.display());
+  if (!table.exists) throw sql::table_not_found(Role::source, table.name.display());
   if (connection_.has_row("information_schema.TABLES WHERE TABLE_TYPE = 'SYSTEM VERSIONED' AND " +
                           naming(table.name))) {
     table.unsupported = "is system-versioned, so its binlog mixes history with present rows";

@@ -75,13 +75,13 @@ class Packets {
 #endif
 
 Error connection_lost(const std::string& cause) {
-  return sql::server_error(ErrorCode::connection_lost, sql::Role::source, cause);
+  return sql::server_error(ErrorCode::connection_lost, Role::source, cause);
 }
 
 }  // namespace
 
 Dump::Dump(const ConnectOptions& options, LogPlace from, uint32_t server_id)
-    : connection_(options, sql::Role::source), from_(std::move(from)) {
+    : connection_(options, Role::source), from_(std::move(from)) {
   // Closing must reset the link. Else a server that is waiting to send goes on waiting for minutes,
   // and cannot purge the file meanwhile.
   const linger at_once{.l_onoff = 1, .l_linger = 0};

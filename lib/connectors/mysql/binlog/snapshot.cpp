@@ -46,32 +46,28 @@ class ConsistentSnapshot final : public Snapshot {
                      const std::vector<TableRequest>& requests)
       : control_(control),
         log_(log),
-        connection_(control.options(), sql::Role::source),
+        connection_(control.options(), Role::source),
         dialect_(connection_.server()) {
     Definitions definitions(control);
     for (const TableRequest& request : requests) {
-      tables_.push_back(definitions.describe(request.name));
+      tables.push_back(definitions.describe(request.name));
       selects_.push_back("SELECT 1 FROM " + dialect_.table(request.name));
     }
     connection_.execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
     connection_.server().mariadb ? begin_on_mariadb() : begin_on_mysql(lookups);
     // No ALTER can run by now. One that slipped in could lie on either side of the place.
-    for (const SourceTable& table : tables_) {
+    for (const SourceTable& table : tables) {
       if (definitions.describe(table.name).definition == table.definition) continue;
       throw Error(ErrorCode::transaction_conflict,
                   "source: " + table.name.display() + " was altered as its snapshot started",
-                  "Nothing was committed. Run the pipeline again.");
+                  "Run the pipeline again.");
     }
-  }
-
-  SourceTable table(size_t table) const override { return tables_[table]; }
-
-  Position position(size_t table) const override {
-    return {{place_.offset(), 0}, place_.token(), tables_[table].definition};
+    for (const SourceTable& table : tables)
+      positions.push_back({{place_.offset(), 0}, place_.token(), table.definition});
   }
 
   std::unique_ptr<Reader> read(size_t table) override {
-    const SourceTable& source = tables_[table];
+    const SourceTable& source = tables[table];
     std::vector<Type> types;
     Names values;
     for (const ColumnInfo& column : source.columns) {
@@ -124,7 +120,7 @@ class ConsistentSnapshot final : public Snapshot {
     connection_.execute("START TRANSACTION READ ONLY");
     mysql::Catalog(connection_, dialect_).hold_definitions(selects_);
     overlaps_.clear();
-    for (const SourceTable& table : tables_) {
+    for (const SourceTable& table : tables) {
       overlaps_.emplace_back(
           identifying_columns(mysql::Catalog(control_, dialect_).outline(table.name)));
     }
@@ -146,12 +142,12 @@ class ConsistentSnapshot final : public Snapshot {
   // has a connection of its own, or the server would see a deadlock and undo the writer.
   std::set<size_t> lock_busy_tables(std::list<mysql::Connection>& lockers) {
     while (lockers.size() < busy_.size())
-      lockers.emplace_back(control_.options(), sql::Role::source).set_lock_timeout(1);
+      lockers.emplace_back(control_.options(), Role::source).set_lock_timeout(1);
     std::set<size_t> locked;
     auto locker = lockers.begin();
     try {
       for (const size_t table : busy_) {
-        (locker++)->execute("LOCK TABLES " + dialect_.table(tables_[table].name) + " READ");
+        (locker++)->execute("LOCK TABLES " + dialect_.table(tables[table].name) + " READ");
         locked.insert(table);
       }
     } catch (const Error& error) {
@@ -165,9 +161,9 @@ class ConsistentSnapshot final : public Snapshot {
   // False if they cannot be applied.
   bool read_overlaps(const LogPlace& from, const std::set<size_t>& locked, const Lookups& lookups) {
     std::vector<FollowedTable> followed;
-    for (size_t at = 0; at < tables_.size(); ++at) {
-      followed.push_back({{.name = tables_[at].name, .key = overlaps_[at].key()},
-                          {{from.offset(), 0}, from.token(), tables_[at].definition}});
+    for (size_t at = 0; at < tables.size(); ++at) {
+      followed.push_back({{.name = tables[at].name, .key = overlaps_[at].key()},
+                          {{from.offset(), 0}, from.token(), tables[at].definition}});
     }
     Dump dump(control_.options(), from, 0);
     ChangeReader reader(dump.fetch(), followed, lookups);
@@ -175,7 +171,7 @@ class ConsistentSnapshot final : public Snapshot {
     size_t bytes = 0;
     for (ChangeBatch batch; !batch.at_boundary || batch.reached < place_.offset();) {
       reader.next(batch, {});
-      for (size_t at = 0; at < tables_.size(); ++at) {
+      for (size_t at = 0; at < tables.size(); ++at) {
         if (locked.contains(at)) continue;  // The snapshot shows all of its changes.
         bytes += batch.tables[at].rows.bytes_read;
         overlaps_[at].add(std::exchange(batch.tables[at], {}), place_.offset());
@@ -189,14 +185,14 @@ class ConsistentSnapshot final : public Snapshot {
   }
 
   Error too_busy() const {
-    const std::string tables =
-        join(busy_, ", ", [&](size_t table) { return tables_[table].name.display(); });
-    if (tables.empty()) {
+    const std::string names =
+        join(busy_, ", ", [&](size_t table) { return tables[table].name.display(); });
+    if (names.empty()) {
       return {ErrorCode::lock_timeout, "source: large transactions kept the snapshot from starting",
               "Start the pipeline when they have ended."};
     }
     return {may_lock_ ? ErrorCode::lock_timeout : ErrorCode::permission_denied,
-            "source: the snapshot found no moment in which nobody was writing to " + tables +
+            "source: the snapshot found no moment in which nobody was writing to " + names +
                 ", which has no key",
             "Give it a primary key, or " + (may_lock_ ? "start the pipeline when it is less busy."
                                                       : "grant LOCK TABLES on its database to " +
@@ -207,7 +203,6 @@ class ConsistentSnapshot final : public Snapshot {
   ServerLog& log_;
   mysql::Connection connection_;
   mysql::Dialect dialect_;
-  std::vector<SourceTable> tables_;
   Names selects_;
   LogPlace place_;
   std::vector<Overlap> overlaps_;  // On MySQL, one for each table.

@@ -14,18 +14,22 @@ class BinlogSource final : public ChangeSource {
  public:
   explicit BinlogSource(const ChangeSourceOptions& options)
       : server_id_(options.reader_id),
-        control_(options.connect, sql::Role::source),
+        control_(options.connect, Role::source),
         log_(control_),
         definitions_(control_) {}
 
-  SourceTable describe(const TableName& name) override { return definitions_.describe(name); }
+  SourceTable describe(const TableName& name, const TopicReading& /*reading*/) override {
+    return definitions_.describe(name);
+  }
   std::vector<std::string> check(const std::vector<TableRequest>& tables) override {
     return log_.check(tables);
   }
-  Offset head() override { return log_.head().offset(); }
 
   // The server keeps its log for a set time, and nothing for any one reader.
-  void attach(const std::vector<TableRequest>& /*tables*/, bool /*resuming*/) override {}
+  Offset attach(const std::vector<TableRequest>& /*tables*/, bool /*resuming*/,
+                bool finds_head) override {
+    return finds_head ? log_.head().offset() : 0;
+  }
   void detach() override {}
   void acknowledge(Offset /*offset*/) override {}
 
@@ -65,7 +69,7 @@ class BinlogSource final : public ChangeSource {
   // added column can be undone.
   TableSchema schema_at(const TableName& table, const LogPlace& place, const Names& known) {
     TableSchema table_schema = definitions_.table_schema(table);
-    const Offset end = head();
+    const Offset end = log_.head().offset();
     const Lookups asked = lookups();
     Transcoders transcoders(asked.character);
     Dump dump(control_.options(), place, 0);

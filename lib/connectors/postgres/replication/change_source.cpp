@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "connectors/postgres/copy_reader.h"
 #include "connectors/postgres/replication/change_stream.h"
 #include "connectors/postgres/replication/setup.h"
 #include "connectors/postgres/row_security.h"
 #include "connectors/postgres/stale_snapshot.h"
-#include "connectors/postgres/striped_reader.h"
 #include "core/text.h"
 
 namespace rowlift::postgres {
@@ -15,84 +15,39 @@ namespace {
 // The tables as they stood where a temporary slot began.
 class SlotSnapshot final : public Snapshot {
  public:
-  SlotSnapshot(const ChangeSourceOptions& options, const std::vector<TableRequest>& tables,
-               std::string token)
-      : connection_(options.connect, sql::Role::source),
-        dialect_(connection_.flavor()),
-        catalog_(connection_, dialect_),
-        token_(std::move(token)) {
+  SlotSnapshot(const ChangeSourceOptions& options, const std::vector<TableRequest>& requests,
+               const std::string& token)
+      : connection_(options.connect, Role::source), dialect_(connection_.flavor()) {
     ReplicationLink link(options.connect);
     const ReplicationLink::ExportedSnapshot exported = link.export_snapshot();
-    lsn_ = exported.lsn;
-    connection_.run(begin_in(exported.name));
-    for (const TableRequest& table : tables) {
+    connection_.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;" +
+                    connection_.pinned_settings() + row_security(false) +
+                    "SET TRANSACTION SNAPSHOT " + dialect_.string(exported.name));
+    Catalog catalog(connection_, dialect_);
+    for (const TableRequest& table : requests) {
       hold(table.name);
-      tables_.push_back(PublishedTable::read(connection_, catalog_, table.name,
-                                             dialect_.string(options.reader_name))
-                            .table_schema(catalog_, table.name));
+      tables.push_back(PublishedTable::read(connection_, catalog, table.name,
+                                            dialect_.string(options.reader_name))
+                           .table_schema(catalog, table.name));
+      positions.push_back({{exported.lsn, 0}, token, tables.back().definition});
     }
-  }
-
-  SourceTable table(size_t table) const override { return tables_[table]; }
-  Position position(size_t table) const override {
-    return {{lsn_, 0}, token_, tables_[table].definition};
   }
 
   std::unique_ptr<Reader> read(size_t table) override {
     std::vector<Type> types;
     Names expressions;
-    for (const ColumnInfo& column : tables_[table].columns) {
+    for (const ColumnInfo& column : tables[table].columns) {
       const std::string name = dialect_.name(column.name);
       types.push_back(column.type);
       expressions.push_back(codec_of(column.type) ? name : dialect_.as_text(column.type, name));
     }
-    const TableName& name = tables_[table].name;
-    const std::string select = "SELECT " + join(expressions) + " FROM " + dialect_.table(name);
-    const int64_t pages = pages_to_stripe(name);
-    if (auto second = pages >= kLeastStripedPages ? second_connection(name) : nullptr) {
-      return std::make_unique<StripedReader>(connection_, std::move(second), select, types, pages);
-    }
-    return std::make_unique<CopyReader>(connection_, select, types,
-                                        ReadRequest{.batch_rows = kSnapshotBatchRows});
+    return std::make_unique<CopyReader>(
+        connection_, "SELECT " + join(expressions) + " FROM " + dialect_.table(tables[table].name),
+        types, ReadRequest{.batch_rows = kBatchRows});
   }
 
  private:
-  static constexpr int64_t kLeastStripedPages = 8 * StripedReader::kStripePages;
-
-  std::string begin_in(const std::string& snapshot) const {
-    return "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;" + connection_.pinned_settings() +
-           row_security(false) + "SET TRANSACTION SNAPSHOT " + dialect_.string(snapshot) + ";";
-  }
-
-  // Zero unless the server can read a range of the table's pages without the rest.
-  int64_t pages_to_stripe(const TableName& name) {
-    if (PQserverVersion(connection_.handle()) < kScansPageRanges) return 0;
-    return parse_integer(
-               connection_
-                   .first_value("SELECT pg_relation_size(oid) / current_setting('block_size')::int "
-                                "FROM pg_class "
-                                "WHERE relkind = 'r' AND NOT relhassubclass AND "
-                                "current_setting('enable_tidscan')::bool "
-                                "AND relam = (SELECT oid FROM pg_am WHERE amname = 'heap') "
-                                "AND has_table_privilege(oid, 'SELECT') AND oid = " +
-                                catalog_.oid_of(name))
-                   .value_or(""))
-        .value_or(0);
-  }
-
-  // Null if the server has none to spare. It must not queue for its lock: an ALTER TABLE ahead of
-  // it would be waiting for the first connection.
-  std::unique_ptr<Connection> second_connection(const TableName& name) {
-    const std::string snapshot = connection_.first_value("SELECT pg_export_snapshot()").value();
-    try {
-      auto second = std::make_unique<Connection>(connection_.options(), sql::Role::source);
-      second->run(begin_in(snapshot) + "LOCK TABLE " + dialect_.table(name) +
-                  " IN ACCESS SHARE MODE NOWAIT");
-      return second;
-    } catch (const Error&) {
-      return nullptr;
-    }
-  }
+  static constexpr size_t kBatchRows = 8192;
 
   void hold(const TableName& name) {
     connection_.run("LOCK TABLE " + dialect_.table(name) + " IN ACCESS SHARE MODE");
@@ -105,17 +60,13 @@ class SlotSnapshot final : public Snapshot {
 
   Connection connection_;
   Dialect dialect_;
-  Catalog catalog_;
-  std::string token_;
-  uint64_t lsn_ = 0;
-  std::vector<SourceTable> tables_;
 };
 
 class PostgresChangeSource final : public ChangeSource {
  public:
   explicit PostgresChangeSource(const ChangeSourceOptions& options)
       : options_(options),
-        connection_(options.connect, sql::Role::source),
+        connection_(options.connect, Role::source),
         dialect_(connection_.flavor()),
         catalog_(connection_, dialect_),
         setup_(connection_, dialect_, catalog_, options.reader_name) {
@@ -129,7 +80,7 @@ class PostgresChangeSource final : public ChangeSource {
         ":" + options.reader_name;
   }
 
-  SourceTable describe(const TableName& name) override {
+  SourceTable describe(const TableName& name, const TopicReading& /*reading*/) override {
     return read(name).table_schema(catalog_, name);
   }
 
@@ -137,16 +88,10 @@ class PostgresChangeSource final : public ChangeSource {
     return setup_.check(tables);
   }
 
-  // The server decodes only what is flushed, and committing a message flushes all before it.
-  Offset head() override {
-    return pgoutput::parse_lsn(connection_
-                                   .first_value("SET LOCAL synchronous_commit = local; SELECT "
-                                                "pg_logical_emit_message(true, 'rowlift', '')")
-                                   .value_or(""));
-  }
-
-  void attach(const std::vector<TableRequest>& tables, bool resuming) override {
+  Offset attach(const std::vector<TableRequest>& tables, bool resuming, bool finds_head) override {
+    const Offset end = finds_head ? head() : 0;
     setup_.attach(tables, resuming);
+    return end;
   }
   void detach() override { setup_.detach(); }
 
@@ -171,6 +116,14 @@ class PostgresChangeSource final : public ChangeSource {
   void acknowledge(Offset offset) override { stream_.value().acknowledge(offset); }
 
  private:
+  // The server decodes only what is flushed, and committing a message flushes all before it.
+  Offset head() {
+    return pgoutput::parse_lsn(connection_
+                                   .first_value("SET LOCAL synchronous_commit = local; SELECT "
+                                                "pg_logical_emit_message(true, 'rowlift', '')")
+                                   .value_or(""));
+  }
+
   PublishedTable read(const TableName& name) {
     return PublishedTable::read(connection_, catalog_, name, dialect_.string(options_.reader_name));
   }

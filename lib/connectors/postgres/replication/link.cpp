@@ -26,7 +26,7 @@ ConnectOptions for_replication(ConnectOptions options) {
 }  // namespace
 
 ReplicationLink::ReplicationLink(const ConnectOptions& options)
-    : connection_(for_replication(options), sql::Role::source) {
+    : connection_(for_replication(options), Role::source) {
   connection_.pin_session();
 }
 
@@ -52,7 +52,7 @@ int ReplicationLink::take_frame() {
   if (size >= 0) return size;
   if (size < -1) connection_.fail_link();
   connection_.finish();
-  throw sql::server_error(ErrorCode::connection_lost, sql::Role::source,
+  throw sql::server_error(ErrorCode::connection_lost, Role::source,
                           "the server ended the replication stream");
 }
 

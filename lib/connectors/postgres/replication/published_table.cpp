@@ -43,7 +43,7 @@ PublishedTable PublishedTable::read(Connection& connection, const Catalog& catal
       "attisdropped AND (attgenerated = '' OR " +
       is_generated_but_published + ") AND attrelid = " + oid + " ORDER BY attnum");
   const TextRow row = rows_of(results[0]).at(0);
-  if (!row[0]) throw sql::table_not_found(sql::Role::source, name.display());
+  if (!row[0]) throw sql::table_not_found(Role::source, name.display());
   PublishedTable table{static_cast<uint32_t>(std::stoul(cell(row, 0))), cell(row, 1)};
   for (const TextRow& column : rows_of(results[1])) {
     table.attributes.push_back({cell(column, 0), static_cast<uint32_t>(std::stoul(cell(column, 1))),

@@ -2,8 +2,8 @@
 
 #include "connectors/clickhouse/address.h"
 #include "connectors/clickhouse/block.h"
+#include "connectors/clickhouse/destination.h"
 #include "connectors/clickhouse/record.h"
-#include "connectors/clickhouse/sink.h"
 #include "connectors/clickhouse/sql_text.h"
 #include "connectors/clickhouse/types.h"
 #include "core/calendar.h"
@@ -64,7 +64,7 @@ TEST_CASE("a block has the bytes that ClickHouse itself writes", "[clickhouse]")
   Column amounts;
   amounts.add_bytes("-1.5");
   const ChangeId change_id;
-  block.append({{&amounts}, {&change_id, 1}}, 0, 1);
+  block.append({.columns = {&amounts}, .change_ids = {&change_id, 1}}, 0, 1);
   block.add_column(parse_column("s", "Nullable(String)", {}));
   // SELECT -1.5::Decimal(20, 2) AS d, NULL::Nullable(String) AS s FORMAT Native
   CHECK(hex_of(block) ==

@@ -1,0 +1,104 @@
+#include "connectors/clickhouse/destination.h"
+
+#include <algorithm>
+
+#include "connectors/clickhouse/stage.h"
+#include "connectors/clickhouse/target.h"
+#include "core/error.h"
+
+namespace rowlift::clickhouse {
+namespace {
+
+class LedgerTransaction final : public Transaction {
+ public:
+  explicit LedgerTransaction(Session& session) : session_(session) {}
+
+  std::unique_ptr<TableWrite> open(const WritePlan& plan, RejectSink /*reject*/) override {
+    return std::make_unique<TableTarget>(session_, plan);
+  }
+
+  void save_state(const Identity& identity, const std::optional<State>& state) override {
+    const TableName name = session_.catalog.qualified(identity.table);
+    if (state) {
+      saved_.push_back({*std::ranges::find(session_.targets, name, &TableTarget::name),
+                        std::get<TargetState>(*state)});
+      return;
+    }
+    session_.ledger.save({{name, Record()}});
+    session_.ledger.confirm();
+  }
+
+  void commit() override { TableTarget::commit(session_, std::exchange(saved_, {})); }
+
+ private:
+  Session& session_;
+  std::vector<TargetCommit> saved_;
+};
+
+class Server final : public Destination {
+ public:
+  explicit Server(const ConnectOptions& options) : session_(options) {
+    // Each commit makes a part, and the server spends as much on merging small ones as on
+    // inserting.
+    capabilities_.pace.bytes = size_t{256} << 20;
+  }
+
+  TableInfo describe(const TableName& name, const Access& /*access*/) override {
+    return session_.catalog.describe(qualified(name)).info;
+  }
+
+  Names check(const WritePlan& plan, bool /*scans*/) override {
+    if (plan.table.exists) check_schema(session_.catalog.describe(plan.table.name), plan);
+    return {};
+  }
+
+  ColumnInfo derive_column(const std::string& name, const Type& from, ColumnUse) const override {
+    ColumnInfo column = parse_column(name, type_for(from), session_.catalog.years());
+    column.nullable = true;
+    return column;
+  }
+
+  std::string render(const SchemaChange& change) const override {
+    return create_statement(std::get<CreateTable>(change).plan);
+  }
+
+  // begin() has made the database, for the state table.
+  void apply(const SchemaChange& change) override { session_.client.execute(render(change)); }
+
+  std::optional<TextRow> first_row(const TablePart& part) override {
+    return session_.catalog.is_empty(qualified(part.table)) ? std::nullopt
+                                                            : std::optional(TextRow());
+  }
+
+  std::map<std::string, State> load_states(const Identity& identity, bool /*of_all*/) override {
+    if (const auto state = session_.ledger.load(qualified(identity.table)).state)
+      return {{"", *state}};
+    return {};
+  }
+
+  std::unique_ptr<Transaction> begin(const std::vector<Identity>& writers) override {
+    std::vector<TableName> names;
+    names.reserve(writers.size());
+    for (const Identity& writer : writers) names.push_back(qualified(writer.table));
+    session_.ledger.claim(names);
+    settle_stages(session_.client, session_.catalog, session_.ledger, names);
+    return std::make_unique<LedgerTransaction>(session_);
+  }
+
+ private:
+  TableName qualified(const TableName& name) const { return session_.catalog.qualified(name); }
+
+  Session session_;
+};
+
+}  // namespace
+
+std::optional<std::string> check_uri(const Endpoint& endpoint) {
+  return complaint_of([&] { Address::parse(endpoint); });
+}
+
+std::unique_ptr<Destination> connect_destination(const ConnectOptions& options) {
+  return std::make_unique<Server>(options);
+}
+
+}  // namespace rowlift::clickhouse

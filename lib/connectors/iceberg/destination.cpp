@@ -1,0 +1,141 @@
+#include "connectors/iceberg/destination.h"
+
+#include <algorithm>
+#include <set>
+
+#include "connectors/iceberg/table_schema.h"
+#include "connectors/iceberg/target.h"
+#include "connectors/iceberg/target_list.h"
+#include "connectors/iceberg/types.h"
+#include "connectors/iceberg/writer_lock.h"
+#include "core/failure_point.h"
+
+namespace rowlift::iceberg {
+namespace {
+
+// The tables as this process last read them, by address.
+using Records = std::map<std::string, Record>;
+
+// Each table commits by itself.
+class CatalogTransaction final : public Transaction {
+ public:
+  CatalogTransaction(Catalog& catalog, Records& loaded, const std::vector<Identity>& writers)
+      : catalog_(catalog), loaded_(loaded) {
+    for (const Identity& writer : writers) {
+      const std::string address = catalog_.address_of(writer.table);
+      locks_.try_emplace(address, address, writer.table.display());
+    }
+  }
+
+  std::unique_ptr<TableWrite> open(const WritePlan& plan, RejectSink /*reject*/) override {
+    const std::string address = catalog_.address_of(plan.table.name);
+    auto target =
+        std::make_unique<TableTarget>(catalog_, plan, loaded_[address], locks_.at(address).name());
+    targets_[address] = target.get();
+    return target;
+  }
+
+  void save_state(const Identity& identity, const std::optional<State>& state) override {
+    const std::string address = catalog_.address_of(identity.table);
+    if (state) return saved_.push_back({targets_.at(address), std::get<TargetState>(*state)});
+    if (catalog_.find(identity.table)) catalog_.revise(identity.table, Record::removal);
+    update_target_list(catalog_, identity.table, "");
+    loaded_.erase(address);
+  }
+
+  void commit() override {
+    for (const auto& [target, state] : std::exchange(saved_, {})) {
+      target->commit(state);
+      reach_failure_point("table_delivered");
+      const Table& table = target->table();
+      if (listed_.insert(table.uuid).second) update_target_list(catalog_, table.name, table.uuid);
+    }
+  }
+
+ private:
+  Catalog& catalog_;
+  Records& loaded_;
+  std::map<std::string, WriterLock> locks_;  // Both by address.
+  std::map<std::string, TableTarget*> targets_;
+  std::vector<std::pair<TableTarget*, TargetState>> saved_;
+  std::set<std::string> listed_;  // By uuid.
+};
+
+class Warehouse final : public Destination {
+ public:
+  explicit Warehouse(const ConnectOptions& options) : catalog_(options) {
+    CommitPace& pace = capabilities_.pace;
+    pace.interval = pace.backlog_interval =
+        std::max<std::chrono::milliseconds>(catalog_of(options).commit_interval, pace.interval);
+    pace.bytes = catalog_of(options).commit_bytes;
+    // Even a commit of no rows makes the catalog write the table's metadata anew.
+    pace.idle_interval = std::max(pace.idle_interval, 3 * pace.interval);
+  }
+
+  TableInfo describe(const TableName& name, const Access& /*access*/) override {
+    const std::optional<Table> table = catalog_.find(name);
+    return table ? info_of(*table) : TableInfo{.name = name};
+  }
+
+  ColumnInfo derive_column(const std::string& name, const Type& from,
+                           ColumnUse use) const override {
+    return {name, value_type(parse_type(type_for(from, use.key_columns > 0)))};
+  }
+
+  Names check(const WritePlan& plan, bool /*scans*/) override {
+    formats();  // Without the library, stop before anything is created.
+    if (!loaded_[catalog_.address_of(plan.table.name)].state) {
+      check_target_list(catalog_, plan.table.name, plan.table.id);
+    }
+    if (!plan.table.exists) return check_schema(plan, nullptr);
+    const Table table = catalog_.load(plan.table.name);
+    refuse_rollback(table);
+    return check_schema(plan, &table);
+  }
+
+  std::string render(const SchemaChange& change) const override {
+    return spark_statement(std::get<CreateTable>(change).plan);
+  }
+
+  void apply(const SchemaChange& change) override {
+    const WritePlan& plan = std::get<CreateTable>(change).plan;
+    catalog_.create(plan.table.name, create_request(plan));
+    const TableInfo made = describe(plan.table.name, {});
+    if (made.unsupported.empty()) return;
+    throw Error(ErrorCode::unsupported_table,
+                "the new table " + made.name.display() + " " + made.unsupported,
+                "Drop it, and change the catalog's defaults for new tables.");
+  }
+
+  std::optional<TextRow> first_row(const TablePart& part) override {
+    return has_data(catalog_.load(part.table)) ? std::optional(TextRow()) : std::nullopt;
+  }
+
+  std::map<std::string, State> load_states(const Identity& identity, bool /*of_all*/) override {
+    const std::optional<Table> table = catalog_.find(identity.table);
+    const Record& record = loaded_[catalog_.address_of(identity.table)] =
+        table ? Record::of(*table) : Record();
+    if (record.state) return {{"", *record.state}};
+    return {};
+  }
+
+  std::unique_ptr<Transaction> begin(const std::vector<Identity>& writers) override {
+    return std::make_unique<CatalogTransaction>(catalog_, loaded_, writers);
+  }
+
+ private:
+  Catalog catalog_;
+  Records loaded_;
+};
+
+}  // namespace
+
+std::optional<std::string> check_uri(const Endpoint& endpoint) {
+  return complaint_of([&] { Address::parse(endpoint.uri); });
+}
+
+std::unique_ptr<Destination> connect_destination(const ConnectOptions& options) {
+  return std::make_unique<Warehouse>(options);
+}
+
+}  // namespace rowlift::iceberg

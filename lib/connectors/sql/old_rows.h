@@ -1,0 +1,31 @@
+#pragma once
+
+#include "connectors/sql/sql_transaction.h"
+#include "connectors/sql/staging.h"
+
+namespace rowlift::sql {
+
+// The rows that a refresh replaces. With WritePlan::spares_rejected they are set aside before the
+// table is cleared, so that a rejected row's stored one can be put back.
+class OldRows {
+ public:
+  OldRows(SqlTransaction& transaction, const WritePlan& plan);
+  OldRows(const OldRows&) = delete;
+  OldRows& operator=(const OldRows&) = delete;
+
+  void spare(int64_t ordinal, const TextRow& key);  // By the values of WritePlan::spared_key.
+  void save();                                      // Call it before the table is cleared,
+  void restore(Counts& counts);                     // and this once the new rows are in.
+
+ private:
+  int64_t insert_spared(Staging& stage);
+
+  SqlTransaction& transaction_;
+  WritePlan plan_;
+  std::optional<Staging> stage_;    // Nothing if there is no key.
+  std::optional<Refusal> unsaved_;  // It matters only if some row is rejected.
+  int64_t with_key_ = 0;
+  int64_t without_key_ = 0;
+};
+
+}  // namespace rowlift::sql

@@ -1,0 +1,87 @@
+#include "task/read/row_errors.h"
+
+#include <algorithm>
+
+#include "core/text.h"
+
+namespace rowlift {
+namespace {
+
+constexpr size_t kMostRemembered = 1000;
+
+std::string rejects_path(const TaskSpec& spec, const std::string& run_id) {
+  return with_run_id(
+      spec.errors.rejects_file.value_or(spec.name + ".{run_id}.rejects.jsonl").string(), run_id);
+}
+
+std::string sentence(const Reject& reject) {
+  const std::string key = join(reject.key, ", ", [](const auto& part) {
+    return part.first + " = " + excerpt(part.second.value_or("NULL"));
+  });
+  return "row " + std::to_string(reject.row) + (key.empty() ? "" : " (" + key + ")") +
+         (reject.column.empty() ? "" : ", column " + reject.column) + ": " + reject.reason;
+}
+
+}  // namespace
+
+RowErrors::RowErrors(const TaskSpec& spec, const Plan& plan, Report& report)
+    : spec_(spec),
+      plan_(plan),
+      report_(report),
+      file_(rejects_path(spec, report.run_id), report.run_id),
+      rows_before_(report.rows_read) {}
+
+bool RowErrors::skips() const {
+  return spec_.errors.skip_bad_rows ||
+         (late_rows_ == kAllLate && rejected_ != nullptr && !rejected_->empty());
+}
+
+// Notes the row, and returns whether it was noted before.
+bool RowErrors::is_known(const RejectedRow& row) {
+  if (rejected_ == nullptr || row.values.empty()) return false;
+  std::string values;
+  for (size_t at = 0; at < row.values.size(); ++at) {
+    if (std::ranges::find(plan_.added_by_expressions, at) == plan_.added_by_expressions.end())
+      values += row.values[at] ? enclose(*row.values[at], '"') + "," : ",";
+  }
+  const std::string hash = std::to_string(stable_hash(values));
+  if (contains(*rejected_, hash)) return true;
+  if (rejected_->size() >= kMostRemembered) rejected_->erase(rejected_->begin());
+  rejected_->push_back(hash);
+  return false;
+}
+
+void RowErrors::add(const RejectedRow& row) {
+  const bool is_late = row.ordinal <= late_rows_;
+  if (is_late) ++late_rejects_;
+  if (is_known(row) && is_late) {
+    --report_.rows_read;
+    --report_.written.late;
+    return;
+  }
+  Reject reject{.row = rows_before_ + row.ordinal - (is_late ? 0 : late_rows_),
+                .column = row.column,
+                .reason = row.reason};
+  for (size_t at = 0; at < row.values.size(); ++at)
+    reject.values.emplace_back(plan_.write.columns[at].name, row.values[at]);
+  for (const size_t at : plan_.shown_key) {
+    if (at < reject.values.size()) reject.key.push_back(reject.values[at]);
+  }
+  ++report_.rows_failed;
+  if (!spec_.errors.skip_bad_rows) {
+    throw Error(ErrorCode::row_error, sentence(reject),
+                "Correct the row at the source or change the destination; or set on_row_error: "
+                "skip to load the other rows.");
+  }
+  file_.add(reject);
+  report_.rejects_file = file_.path().string();
+  if (spec_.errors.max_failed_rows && report_.rows_failed > *spec_.errors.max_failed_rows) {
+    throw Error(ErrorCode::too_many_failed_rows,
+                "more rows were rejected than max_failed_rows (" +
+                    std::to_string(*spec_.errors.max_failed_rows) + ") allows; the last was " +
+                    sentence(reject),
+                "Correct the rows in " + file_.path().string() + ", or raise max_failed_rows.");
+  }
+}
+
+}  // namespace rowlift
