@@ -19,11 +19,11 @@ class ResumableRun {
   ResumableRun(Task& task, Plan& plan, Report& report)
       : task_(task), spec_(task.spec), plan_(plan), report_(report) {}
 
-  void run() {
+  void run(bool reads_all) {
     begin();
     report_.locked_at = timestamp_now();
     if (plan_.write.history) plan_.write.history->now = report_.locked_at;
-    std::optional<TaskPosition> position = find_position(task_, plan_, report_);
+    std::optional<TaskPosition> position = find_position(task_, plan_, report_, reads_all);
     position_ = position ? &*position : nullptr;
     find_checkpoint();
     if (!report_.resumed) start(position);
@@ -212,12 +212,12 @@ class ResumableRun {
 
 Identity whole_run_of(const Identity& identity) { return with_suffix(identity, "run"); }
 
-void run_resumable(Task& task, Plan& plan, Report& report) {
+void run_resumable(Task& task, Plan& plan, Report& report, bool reads_all) {
   // A lock ends with its transaction, so a second connection keeps other runs out between two.
   const std::unique_ptr<Destination> keeper = task.connector.destination();
   const std::unique_ptr<Transaction> lock =
       keeper->begin({whole_run_of(task.identity(report.run_id))});
-  ResumableRun(task, plan, report).run();
+  ResumableRun(task, plan, report).run(reads_all);
 }
 
 }  // namespace rowlift

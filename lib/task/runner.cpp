@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <deque>
 #include <numeric>
+#include <set>
 
 #include "core/calendar.h"
 #include "core/failure_point.h"
 #include "report/log.h"
+#include "task/late/loaded_rows.h"
 #include "task/resumable.h"
 #include "task/run_steps.h"
 #include "task/state/other_watermarks.h"
@@ -22,6 +24,7 @@ struct ChildrenMayBeStale : std::exception {};
 struct Attempt {
   bool may_stay_in_database = true;
   bool reads_children_again = false;
+  std::set<size_t> read_whole;  // Places in the group.
 };
 
 // Loads the tables of a group under one snapshot and in one transaction.
@@ -30,7 +33,7 @@ class GroupRun {
   GroupRun(const TaskGroup& group, std::vector<Report>& reports, std::optional<size_t>& culprit)
       : group_(group), reports_(reports), culprit_(culprit) {}
 
-  void run(Cancellation& cancellation, Attempt attempt) {
+  void run(Cancellation& cancellation, const Attempt& attempt) {
     std::vector<TableName> tables;
     parents_first([&](size_t at) {
       const TaskSpec& spec = group_.tasks[at];
@@ -44,10 +47,13 @@ class GroupRun {
     parents_first([&](size_t at) { prepare_destination(tasks_[at], plans_[at], reports_[at]); });
     reach_failure_point("prepared");
     if (group_.tasks.front().limits.commit_every_rows)
-      return run_resumable(tasks_.front(), plans_.front(), reports_.front());
+      return run_resumable(tasks_.front(), plans_.front(), reports_.front(),
+                           !attempt.read_whole.empty());
 
     begin();
-    parents_first([&](size_t at) { locate(at, attempt.reads_children_again && is_child(at)); });
+    parents_first([&](size_t at) {
+      locate(at, attempt.read_whole.contains(at) || (attempt.reads_children_again && is_child(at)));
+    });
     parents_first([&](size_t at) { open(at); });
     parents_first([&](size_t at) { loads_[at].read(); });
     try {
@@ -177,6 +183,10 @@ void run_group(const TaskGroup& group, Cancellation& cancellation, std::vector<R
       log::info(
           "a deleted row is still referred to, so the tables that refer to it are read whole");
       attempt.reads_children_again = true;
+    } catch (const OldRowsMayBeStale&) {
+      log::info(
+          "most recent rows have changed and kept their incremental_column, so every row is read");
+      attempt.read_whole.insert(culprit.value_or(0));
     }
     for (Report& report : reports) {
       report.rows_read = report.rows_failed = 0;

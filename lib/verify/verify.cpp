@@ -156,7 +156,7 @@ Verdict verify_task(const TaskSpec& spec, Cancellation& cancellation) {
   if (!task.table.exists) {
     throw Error(ErrorCode::table_not_found,
                 "destination: the table " + task.table.name.display() + " does not exist",
-                "Run the task first.");
+                "Create it, as `rowlift ddl FILE` prints it, and run the task first.");
   }
   task.refuse_secret_names();
   PlanInput input = task.plan_input();

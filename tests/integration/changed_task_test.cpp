@@ -141,13 +141,95 @@ TEST_CASE("ids that start again lose no row when the usual signs are missing", "
   }
   SECTION("DELETE, with no key") {
     reload(incremental(), "DELETE FROM items", 20);
+    box.source.run("UPDATE items SET name = 'old' WHERE id = 1");
     CHECK_THAT(box.run(incremental()), Fails("source_changed", {"started again"}));
   }
-  SECTION("DELETE, with a key and more rows than the window holds") {
-    reload(keyed.with("lookback_seconds", "5"), "DELETE FROM items", 20);
-    CHECK_THAT(box.run(keyed.with("lookback_seconds", "5")), Commits());
-    CHECK(box.destination.count("name = 'new'") == 21);
+  SECTION("unlike a deleted last row and a rebuild") {
+    box.source.generate(20, "n, 'old'");
+    REQUIRE_THAT(box.run(incremental()), Commits());
+    box.source.run("DELETE FROM items WHERE id = 20");
+    box.source.run(box.source.pick("VACUUM FULL items", "ALTER TABLE items FORCE"));
+    CHECK_THAT(box.run(incremental()), Commits(""));
   }
+}
+
+TEST_CASE("a reload of more rows than the window holds loses none", "[state]") {
+  Sandbox box(EACH(engines()));
+  box.create("id int PRIMARY KEY, name varchar(9)");
+  box.source.generate(10'500, "n, 'old'");
+  const Task task = upsert().with("incremental_column", "id");
+  REQUIRE_THAT(box.run(task), Commits());
+  box.source.run("DELETE FROM items");
+  const auto reload = [&](int rows) {
+    box.source.generate(rows, "n, CASE n WHEN 1 THEN 'old' ELSE 'new' END");
+    return box.run(task);
+  };
+  SECTION("past the watermark") {
+    CHECK_THAT(reload(10'501), Commits());
+    CHECK(box.destination.count("name = 'old'") == 1);
+  }
+  SECTION("below the window") { CHECK_THAT(reload(200), Fails("source_changed")); }
+  SECTION("after a run on the empty table") {
+    CHECK_THAT(box.run(task), Commits(""));
+    CHECK_THAT(reload(10'501), Fails("source_changed"));
+  }
+}
+
+TEST_CASE("an update of every row that leaves the stamps reaches the old rows", "[state]") {
+  Sandbox box(EACH(engines()));
+  create_people(box);
+  box.source.insert("(3, 'alan', '2024-01-01 00:00:01'), (4, 'kurt', '2024-01-01 00:00:02')");
+  const Task task = GENERATE(stamped(upsert()), stamped(upsert()).with("commit_every_rows", "2"));
+  REQUIRE_THAT(box.run(task), Commits());
+  box.source.run("UPDATE items SET name = upper(name)");
+  CHECK_THAT(box.run(task), Commits());
+  CHECK(box.destination.rows("name") == "ADA; ALAN; GRACE; KURT");
+}
+
+TEST_CASE("a task with no key refuses a type that may have changed its old values", "[state]") {
+  Sandbox box(EACH(engines()));
+  box.create("id int PRIMARY KEY, price decimal(9,2)", "id int, price decimal(9,4)");
+  box.source.insert("(1, 1.26)");
+  REQUIRE_THAT(box.run(incremental()), Commits());
+  const auto retype = [&](const std::string& type) {
+    box.source.run(
+        box.source.pick("ALTER TABLE items ALTER price TYPE ", "ALTER TABLE items MODIFY price ") +
+        type);
+    return box.run(incremental());
+  };
+  CHECK_THAT(retype("decimal(12,4)"), Commits(""));
+  CHECK_THAT(retype("decimal(9,1)"), Fails("schema_drift", {"price"}));
+}
+
+TEST_CASE("neither a batch's id nor an update hides that a task has loaded its rows", "[state]") {
+  Sandbox box(EACH(engines()));
+  box.create("id int, name varchar(9)", "id int, name varchar(9), batch varchar(9)");
+  box.source.insert("(1, 'a')");
+  const auto in_batch = [](const std::string& id) {
+    return incremental().with("source.expressions", "{batch: \"'${BATCH:-" + id + "}'\"}");
+  };
+  REQUIRE_THAT(box.run(in_batch("one")), Commits());
+  Task task = in_batch("two");
+  SECTION("after state reset") { REQUIRE_THAT(box.state("reset", task), Exits(0)); }
+  SECTION("under another name") {
+    box.source.run("UPDATE items SET name = 'b'");
+    task = task.with("name", "renamed");
+  }
+  CHECK_THAT(box.run(task), Fails("would_double_rows"));
+}
+
+TEST_CASE("a task loads again the rows that a refresh from another source removed", "[state]") {
+  Sandbox box(EACH(engines()));
+  box.create("id int PRIMARY KEY");
+  box.source.run(
+      "INSERT INTO items VALUES (1), (2); CREATE TABLE other (id int); INSERT INTO other VALUES "
+      "(7)");
+  const Task task = GENERATE(incremental(), upsert().with("incremental_column", "id"));
+  REQUIRE_THAT(box.run(task), Commits());
+  REQUIRE_THAT(box.run(full_refresh().with("name", "other").with("source.table", "other")),
+               Commits());
+  CHECK_THAT(box.run(task), Commits("read 2, inserted 2"));
+  CHECK(box.destination.rows() == "1; 2; 7");
 }
 
 TEST_CASE("a name that comes to mean another schema's table is another source", "[state]") {

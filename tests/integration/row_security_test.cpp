@@ -111,10 +111,13 @@ TEST_CASE_METHOD(SecuredSource, "a destination's policy spares no row in silence
   destination.run(add +
                   "; ALTER TABLE items DROP CONSTRAINT items_pkey, ENABLE ROW LEVEL SECURITY;" +
                   "CREATE POLICY adds ON items FOR INSERT WITH CHECK (true)");
+  destination.run("GRANT CREATE ON SCHEMA public TO " + writer.name);
   const auto load = [&](const Task& task) {
     return run(task.with("destination.uri", destination.uri(writer)));
   };
-  CHECK_THAT(load(full_refresh()), Fails("permission_denied", {"hides rows"}));
+  for (const Task& task : {full_refresh(), incremental()}) {
+    CHECK_THAT(load(task), Fails("row_error", {"row-level security"}));
+  }
   destination.run("CREATE POLICY reads ON items FOR SELECT USING (true)");
   CHECK_THAT(load(full_refresh()), Fails("permission_denied", {"deleting"}));
   destination.run("ALTER TABLE items ADD PRIMARY KEY (id)");
@@ -125,6 +128,29 @@ TEST_CASE_METHOD(SecuredSource, "a destination's policy spares no row in silence
   destination.run("CREATE POLICY deletes ON items FOR DELETE USING (true)");
   CHECK_THAT(load(full_refresh()), Commits());
   CHECK(destination.rows() == "1|new");
+}
+
+TEST_CASE_METHOD(SecuredSource, "a policy that hides current versions gets them no second one",
+                 "[row_security]") {
+  source.run("ALTER TABLE items ADD name text");
+  destination.create("id int, name text");
+  REQUIRE_THAT(run(history()), Commits());
+  const User writer = destination.create_user();
+  destination.grant("ALL", "items", writer);
+  destination.run(
+      "ALTER TABLE items ENABLE ROW LEVEL SECURITY;"
+      "CREATE POLICY own ON items USING (id = 1) WITH CHECK (true)");
+  CHECK_THAT(run(history().with("destination.uri", destination.uri(writer))),
+             Fails("row_error", {"row-level security"}));
+  CHECK(destination.count() == 2);
+}
+
+TEST_CASE_METHOD(SecuredSource, "a watermark of filtered rows is not that of all rows",
+                 "[row_security]") {
+  destination.run("DELETE FROM items");
+  hide("USING (id = 2)");
+  REQUIRE_THAT(run(as_reader(incremental()).with("source.row_security", "apply")), Commits());
+  CHECK_THAT(run(incremental()), Fails("source_changed", {"row_security"}));
 }
 
 }  // namespace

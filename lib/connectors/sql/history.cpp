@@ -131,8 +131,7 @@ Counts add_versions(Staging& stage, const std::string& instant) {
           stage.write_all(stage.dialect.update(stage.join(), versions.closing(start), changed),
                           stage.dialect.joined(stage.join()) + " WHERE " + changed);
     }
-    changes.inserted = stage.write_all(stage.insert(versions.opening("s", start), rows + is_new),
-                                       stage.staged + " s WHERE " + rows + is_new);
+    changes.inserted = stage.insert(versions.opening("s", start), rows + is_new);
     return changes;
   };
   Counts changes = stage.apply(step, stage.live);

@@ -59,8 +59,7 @@ int64_t insert_related(Staging& stage, const Staging::Step& step, const std::str
 // `is_new` is empty, or " AND " and a condition.
 int64_t insert_rows(Staging& stage, const std::string& is_new) {
   const Staging::Step step = [&](const std::string& rows) {
-    return Counts{.inserted = stage.write_all(stage.insert({}, rows + is_new),
-                                              stage.staged + " s WHERE " + rows + is_new)};
+    return Counts{.inserted = stage.insert({}, rows + is_new)};
   };
   if (stage.plan.table.refers_to_itself()) return insert_related(stage, step, is_new);
   return stage.apply(step, stage.live).inserted;
@@ -128,17 +127,7 @@ int64_t update_rows(Staging& stage) {
 
 }  // namespace
 
-int64_t insert_all(Staging& stage) {
-  const int64_t inserted = insert_rows(stage, "");
-  if (!stage.plan.clears() || !stage.plan.table.filters_rows ||
-      stage.session.number("SELECT COUNT(*) FROM " + stage.table + " WHERE " + stage.in_slice()) >=
-          inserted)
-    return inserted;
-  throw Error(ErrorCode::permission_denied,
-              "row-level security hides rows of " + stage.plan.table.name.display() +
-                  " from the user who loads them, so the next refresh could not replace them",
-              "Let that user select and delete every row that it may insert.");
-}
+int64_t insert_all(Staging& stage) { return insert_rows(stage, ""); }
 
 Counts merge(Staging& stage) {
   // Besides being quicker, this keeps a planner from rescanning a table that it believes empty.

@@ -55,7 +55,7 @@ int64_t OldRows::insert_spared(Staging& stage) {
     return "EXISTS (SELECT 1 FROM " + helper + " d WHERE " + stage.same_key() + ")";
   };
   const std::string rows = stage.live + " AND " + lists_key(kept) + " AND NOT " + lists_key(landed);
-  return stage.write_all(stage.insert({}, rows), stage.staged + " s WHERE " + rows);
+  return stage.insert({}, rows);
 }
 
 void OldRows::restore(Counts& counts) {

@@ -212,7 +212,10 @@ Counts Staging::apply(const Step& step, const std::string& rows) {
 int64_t Staging::write_all(const std::string& statement, const std::string& from_where) {
   if (!plan.table.has_triggers && !plan.table.filters_rows) return session.execute(statement);
   const int64_t expected = session.number("SELECT COUNT(*) FROM " + from_where);
-  const int64_t written = session.execute(statement);
+  return require_all(expected, session.execute(statement));
+}
+
+int64_t Staging::require_all(int64_t expected, int64_t written) const {
   if (written >= expected) return written;
   throw Refusal(plan.table.filters_rows
                     ? "a row-level security policy or a trigger keeps the row from being written"
@@ -246,7 +249,7 @@ std::string Staging::in_slice() const {
 
 Join Staging::join() const { return {table, staged, same_key(), plan.table.is_indexed_by(key)}; }
 
-std::string Staging::insert(const std::vector<Assignment>& extras, const std::string& where) const {
+int64_t Staging::insert(const std::vector<Assignment>& extras, const std::string& where) {
   Names names;
   Names values;
   for (size_t at = 0; at < plan.loaded; ++at) {
@@ -257,9 +260,16 @@ std::string Staging::insert(const std::vector<Assignment>& extras, const std::st
     names.push_back(extra.column);
     values.push_back(extra.value);
   }
-  return "INSERT INTO " + table + " (" + dialect.list(names) + ") " +
-         dialect.traits().insert_options + "SELECT " + rowlift::join(values) + " FROM " + staged +
-         " s WHERE " + where;
+  const std::string rows = staged + " s WHERE " + where;
+  const std::string statement = "INSERT INTO " + table + " (" + dialect.list(names) + ") " +
+                                dialect.traits().insert_options + "SELECT " +
+                                rowlift::join(values) + " FROM " + rows;
+  if (!plan.table.filters_rows || !plan.access.reads) return write_all(statement, rows);
+  // A later run would load a hidden row again. With RETURNING, the server refuses such a row.
+  const int64_t expected = session.number("SELECT COUNT(*) FROM " + rows);
+  return require_all(expected,
+                     session.number("WITH added AS (" + statement + " RETURNING " +
+                                    dialect.name(names.front()) + ") SELECT COUNT(*) FROM added"));
 }
 
 std::vector<ColumnInfo> Staging::key_columns() const {

@@ -53,6 +53,7 @@ class Staging {
 
   // Runs a statement, and refuses if a trigger or a policy spared some row of `from_where`.
   int64_t write_all(const std::string& statement, const std::string& from_where);
+  int64_t insert(const std::vector<Assignment>& extras, const std::string& where);  // Likewise.
 
   std::string column(const std::string& alias, size_t at) const;
   std::string differs(const std::vector<size_t>& columns) const;
@@ -60,7 +61,6 @@ class Staging {
   std::string is_missing() const;  // Of d: it is in the slice, and its key is not present.
   std::string in_slice() const;    // Of the one table in the innermost FROM.
   Join join() const;
-  std::string insert(const std::vector<Assignment>& extras, const std::string& where) const;
   std::vector<ColumnInfo> key_columns() const;
 
   Session& session;
@@ -72,6 +72,7 @@ class Staging {
   const Names key;
 
  private:
+  int64_t require_all(int64_t expected, int64_t written) const;
   void index_ordinals();
   void create_table(const std::string& name, std::vector<ColumnInfo> columns, const Names& lookup);
   void drop_table(const std::string& name);

@@ -65,10 +65,6 @@ void LateRows::survey(const StoredState& state, int64_t stored_at, const Bound& 
   if (!window) return start_window();
   survey_ = survey_window(column_, *window, state.watermark, open_);
   lowest_ = window->ranges.front().from;
-  if (survey_.reaches_first_row) {
-    lowest_ = placed_;
-    survey_.changed = {all_values(), column_.nulls()};
-  }
   std::erase_if(survey_.changed, [&](const ValueSpan& span) {
     if (span.nulls) return false;
     if (span.from != main_read.value) return column_.is_below(main_read.value, span.from);

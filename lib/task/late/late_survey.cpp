@@ -62,44 +62,46 @@ RowsDigest digest_through(const WatermarkColumn& column, const std::string& valu
   return column.digests({{.column = column.position(), .to = value, .takes_to = true}}, {}).front();
 }
 
-std::optional<LateWindow::FirstRow> find_first_row(const WatermarkColumn& column) {
+// One row, unless the window leaves out some: a reload may begin with the same few rows.
+std::optional<LateWindow::FirstRows> find_first_rows(const WatermarkColumn& column,
+                                                     const LateWindow& window) {
+  constexpr int64_t kMostRows = 100;
   if (!is_number(column.type().kind)) return {};
-  const auto least = column.first_value(column.rows_in({}, {}), {.descending = false});
-  if (!least) return {};
-  return {{*least, digest_through(column, *least), column.digest_form(),
+  const bool looks_further = window.ranges.front().from && !window.lookback;
+  const Names least = column.values(column.rows_in({}, {}),
+                                    {.descending = false, .count = looks_further ? kMostRows : 1});
+  if (least.empty()) return {};
+  return {{least.back(), digest_through(column, least.back()), column.digest_form(),
            column.task().source_info.storage_id}};
 }
 
-// Deleting the newest rows, rebuilding the table or updating the first row is each ordinary. It
-// takes two of those signs to show that the ids were handed out again. With one, the rows decide.
-void look_for_restart(const WatermarkColumn& column, const LateWindow::FirstRow& first,
-                      const std::string& watermark, bool has_fallen, int64_t intact_rows,
-                      LateSurvey& survey) {
-  // Updates can reach every row of a table this small.
-  constexpr int64_t kFewRows = 10;
-  const std::string& storage = column.task().source_info.storage_id;
-  const bool rebuilt = !storage.empty() && !first.storage_id.empty() && storage != first.storage_id;
-  if (rebuilt && has_fallen &&
-      column.task().source->has_rows(column.rows_in({{column.position()}}, {})))
-    refuse_restarted_ids(column, watermark);
-  if (rebuilt) survey.restart_margin = intact_rows;
-  if (intact_rows > 0 || survey.changed.empty() || first.digest_form != column.digest_form())
-    return;
+bool have_changed(const WatermarkColumn& column, const LateWindow::FirstRows& first) {
+  if (first.digest_form != column.digest_form()) return false;
   const RowsDigest now = digest_through(column, first.value);
-  if (now.rows == 0 || now == first.digest) return;
-  if (rebuilt || has_fallen) refuse_restarted_ids(column, watermark);
-  survey.reaches_first_row = column.plan().is_keyed() && now.rows == first.digest.rows;
-  if (!survey.reaches_first_row) survey.restart_margin = kFewRows;
+  return now.rows > 0 && now != first.digest;
+}
+
+int64_t rows_in(const LateWindow& window) {
+  int64_t rows = 0;
+  for (const LateWindow::Range& range : window.ranges)
+    rows += range.digest.value_or(RowsDigest{}).rows;
+  return rows;
 }
 
 }  // namespace
 
 void refuse_restarted_ids(const WatermarkColumn& column, const std::string& watermark) {
-  refuse_other_source(column.task(),
-                      "the table seems to have been emptied, and its " + column.info().name +
-                          " has started again below the watermark " + watermark,
-                      "Load the new rows from the start with `rowlift state reset FILE`. If the "
-                      "rows are still the old ones, run `rowlift state adopt FILE`.");
+  const std::string table = column.task().table.name.display();
+  refuse_other_source(
+      column.task(),
+      "its rows up to the watermark " + watermark + " have been replaced or rewritten, as when " +
+          column.info().name + " has started again",
+      "If the source was emptied and filled again, empty " + table +
+          " too and run `rowlift state reset FILE`. If its rows were only updated, run `rowlift "
+          "state adopt FILE`" +
+          (column.plan().is_keyed()
+               ? "."
+               : "; without primary_key_columns the copies stay as they are."));
 }
 
 LateSurvey survey_window(const WatermarkColumn& column, const LateWindow& window,
@@ -110,11 +112,10 @@ LateSurvey survey_window(const WatermarkColumn& column, const LateWindow& window
   digest_again(column, now, watermark);
 
   LateSurvey survey{.rows_before = 0};
-  int64_t intact_rows = 0;
   const auto compare = [&](const ValueSpan& span, const std::optional<RowsDigest>& before,
                            const std::optional<RowsDigest>& after) {
     if (after && (after->rows == 0 || after == before)) {
-      intact_rows += after->rows;
+      survey.intact_rows += after->rows;
       return;
     }
     survey.changed.push_back(span);
@@ -128,8 +129,18 @@ LateSurvey survey_window(const WatermarkColumn& column, const LateWindow& window
 
   const WindowRanges chosen = choose_ranges(column, window, open);
   const bool has_fallen = column.is_below(chosen.greatest, watermark);
-  if (window.first_row && watermark)
-    look_for_restart(column, *window.first_row, *watermark, has_fallen, intact_rows, survey);
+  if (const auto& first = window.first_row; first && watermark) {
+    // Deleting the newest rows, rebuilding the table or updating its first rows is each ordinary.
+    // It takes two signs to show that the ids were handed out again. With one, the rows decide.
+    const std::string& storage = column.task().source_info.storage_id;
+    survey.has_ids = true;
+    survey.may_have_restarted = has_fallen || (!storage.empty() && !first->storage_id.empty() &&
+                                               storage != first->storage_id);
+    const bool has_sign = first->digest.rows > 1 && window.ranges.front().from
+                              ? (rows_in(window) == 0) != (rows_in(now) == 0) || !chosen.greatest
+                              : survey.may_have_restarted && survey.intact_rows == 0;
+    if (has_sign && have_changed(column, *first)) refuse_restarted_ids(column, *watermark);
+  }
 
   survey.window = window_of(column, chosen);
   const bool has_new_rows = chosen.greatest != watermark && !has_fallen;
@@ -143,7 +154,7 @@ LateSurvey survey_window(const WatermarkColumn& column, const LateWindow& window
   // Finding the first row of a query costs a whole run of it, so that is done only once.
   const bool looks_again = column.task().spec.source.selection.table && has_new_rows;
   if (looks_again || !window.first_row || window.first_row->digest_form != column.digest_form())
-    survey.window.first_row = find_first_row(column);
+    survey.window.first_row = find_first_rows(column, survey.window);
   if (!survey.window.first_row) survey.window.first_row = window.first_row;
   // An emptied table has yet to show where its ids go on.
   if (survey.window.first_row && chosen.greatest)
@@ -154,7 +165,7 @@ LateSurvey survey_window(const WatermarkColumn& column, const LateWindow& window
 LateWindow first_window(const WatermarkColumn& column, const OpenTransactions& open) {
   LateWindow window = window_of(column, choose_ranges(column, {}, open));
   digest_again(column, window, {});
-  window.first_row = find_first_row(column);
+  window.first_row = find_first_rows(column, window);
   return window;
 }
 

@@ -10,10 +10,10 @@ struct LateSurvey {
   std::vector<ValueSpan> changed;  // In ascending order, with NULL last.
   // How many rows those spans held when they were last read, if that is known.
   std::optional<int64_t> rows_before;
-  bool reaches_first_row = false;  // The change does, so every row is read again.
-  // Set if the ids may have started again. They have if, among the rows that are read again, the
-  // new ones outnumber the loaded ones by more than this.
-  std::optional<int64_t> restart_margin;
+  int64_t intact_rows = 0;  // In the other ranges.
+  bool has_ids = false;  // They could have started again, and `state adopt` has not said otherwise.
+  // The table's storage is new, or its greatest id lies below the watermark.
+  bool may_have_restarted = false;
   LateWindow window;  // For the next run.
 };
 

@@ -27,13 +27,35 @@ bool comes_from_sql(const WatermarkColumn& column, size_t loaded) {
   });
 }
 
-// Whether it could be the time of the read, or a random id.
+bool may_differ_when_stored(const WatermarkColumn& column, size_t loaded) {
+  const Task& task = column.task();
+  return task.table.has_triggers || !task.spec.destination.post_sql.empty() ||
+         comes_from_sql(column, loaded);
+}
+
+// Whether it could be the time of the read, a random id, or a batch's id from a variable.
 bool may_be_made_anew(const WatermarkColumn& column, size_t loaded) {
-  constexpr int64_t kUuidLength = 36;  // MySQL's UUID() is text.
+  constexpr int64_t kUuidLength = 36;  // Some servers make UUIDs as text.
+  const TaskSpec& spec = column.task().spec;
   const Type& type = source_of(column, loaded).type;
-  return comes_from_sql(column, loaded) &&
-         (is_calendar(type.kind) || type.kind == Kind::uuid ||
-          (type.kind == Kind::text && type.max_length == kUuidLength));
+  const auto has_variable = [&](const Expression& made) {
+    return same_ignoring_case(made.name, source_of(column, loaded).name) &&
+           spec.as_written(made.sql) != made.sql;
+  };
+  return std::ranges::any_of(spec.source.selection.expressions, has_variable) ||
+         (comes_from_sql(column, loaded) &&
+          (is_calendar(type.kind) || type.kind == Kind::uuid ||
+           (type.kind == Kind::text && type.max_length == kUuidLength)));
+}
+
+// Whether most of the window's rows are not the ones that were loaded.
+bool is_rewritten(const WatermarkColumn& column, const LateSurvey& survey, Sifted matched) {
+  constexpr int64_t kFewRows = 10;  // Ordinary updates can reach them all.
+  const bool is_keyed = column.plan().is_keyed();
+  if (!survey.rows_before || (!is_keyed && !survey.has_ids)) return false;
+  const int64_t same = survey.intact_rows + matched.held;
+  const int64_t margin = survey.may_have_restarted ? 0 : is_keyed ? 1 : kFewRows;
+  return 2 * same < survey.intact_rows + *survey.rows_before && matched.left > same + margin;
 }
 
 // Leaves out of the comparison the columns that `may_vary` and that never agree, such as the time
@@ -92,7 +114,6 @@ size_t naming_column(const WatermarkColumn& column, TableWrite& sent, StoredRows
 // Some rows that were loaded have changed since, at the source or in the table. A changed row must
 // not be inserted a second time.
 Sifted drop_changed_rows(const WatermarkColumn& column, TableWrite& sent, StoredRows match) {
-  const Task& task = column.task();
   match.identity = key_of_either_side(column);
   match.identity_is_key = !match.identity.empty() && match.stamp;
   if (!match.stamp && match.identity.empty()) {
@@ -100,10 +121,9 @@ Sifted drop_changed_rows(const WatermarkColumn& column, TableWrite& sent, Stored
                     "Set primary_key_columns, or load that column.");
   }
   if (match.identity.empty()) match.identity = {naming_column(column, sent, match)};
-  const bool table_rewrites = task.table.has_triggers || !task.spec.destination.post_sql.empty();
   if (!match.identity_is_key) {
     ignore_varying_columns(sent, match, [&](size_t at) {
-      return at != match.identity.front() && (table_rewrites || comes_from_sql(column, at));
+      return at != match.identity.front() && may_differ_when_stored(column, at);
     });
   }
   if (match.stamp) match.identity.push_back(*match.stamp);
@@ -119,12 +139,17 @@ Sifted drop_loaded_rows(const WatermarkColumn& column, TableWrite& sent, int64_t
   const bool is_keyed = column.plan().is_keyed();
   StoredRows match =
       is_keyed ? StoredRows{1, rows, compared_columns(column.plan())} : whole_rows(column, 1, rows);
-  if (survey.restart_margin && !is_keyed)
-    ignore_varying_columns(sent, match, [&](size_t at) { return may_be_made_anew(column, at); });
   Sifted matched = sent.sift(match);
-  if (survey.restart_margin && matched.held < rows_before &&
-      matched.left - matched.held > *survey.restart_margin)
+  if (is_rewritten(column, survey, matched) && !is_keyed) {
+    ignore_varying_columns(sent, match,
+                           [&](size_t at) { return may_differ_when_stored(column, at); });
+    const Sifted more = sent.sift(match);
+    matched = {matched.held + more.held, more.left};
+  }
+  if (is_rewritten(column, survey, matched)) {
+    if (is_keyed && !survey.may_have_restarted) throw OldRowsMayBeStale();
     refuse_restarted_ids(column, watermark.value_or(""));
+  }
   if (is_keyed) return matched;
 
   if (!match.stamp && rows_before && matched.held > *rows_before) {
@@ -145,6 +170,20 @@ Sifted drop_loaded_rows(const WatermarkColumn& column, TableWrite& sent, int64_t
   return matched;
 }
 
+void refuse_to_double(const WatermarkColumn& column, const std::string& rows) {
+  throw Error(
+      ErrorCode::would_double_rows,
+      column.task().table.name.display() + " already holds " + rows + " that the task " +
+          column.task().spec.name +
+          " would insert, as it has no watermark for that table yet and no key",
+      "If the task or its file was renamed, put the old name in `name:`. Otherwise set "
+      "primary_key_columns, or empty the table, or run `rowlift state set FILE VALUE` with a "
+      "value of " +
+          column.info().name +
+          " up to which every source row is loaded. Later "
+          "rows are then inserted unless the table holds them.");
+}
+
 int64_t drop_overlap(const WatermarkColumn& column, Overlap overlap, TableWrite& sent,
                      int64_t first, int64_t last) {
   if (overlap == Overlap::unchecked || first > last) return 0;
@@ -153,14 +192,7 @@ int64_t drop_overlap(const WatermarkColumn& column, Overlap overlap, TableWrite&
   ignore_varying_columns(sent, match, [&](size_t at) { return may_be_made_anew(column, at); });
   const int64_t held = sent.sift(match).held;
   if (held == 0 || overlap == Overlap::skip) return held;
-  throw Error(ErrorCode::would_double_rows,
-              column.task().table.name.display() + " already holds " + std::to_string(held) +
-                  " of the rows that the task " + column.task().spec.name +
-                  " would insert, as it has no watermark for that table yet and no key",
-              "If the task or its file was renamed, put the old name in `name:`. Otherwise run "
-              "`rowlift state set FILE VALUE` with the greatest loaded value of the column " +
-                  column.info().name + (column.is_time() ? " that is not in the future" : "") +
-                  "; or set primary_key_columns, or empty the table.");
+  refuse_to_double(column, std::to_string(held) + " of the rows");
 }
 
 }  // namespace rowlift

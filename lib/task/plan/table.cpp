@@ -117,9 +117,9 @@ void choose_table(const PlanInput& input, Plan& plan) {
   const std::string name = table.name.display();
   const bool transforms = input.spec.task_type == TaskType::sql_transform;
   if (!table.exists && !transforms) {
-    throw Error(
-        ErrorCode::table_not_found, "destination: the table " + name + " does not exist",
-        "Check its name and letter case, or create it: `rowlift ddl FILE` prints the statement.");
+    throw Error(ErrorCode::table_not_found, "destination: the table " + name + " does not exist",
+                "Check its name and letter case, or create it: `rowlift ddl FILE` prints the "
+                "statement, and --select picks one table of several.");
   }
   if (!table.unsupported.empty()) {
     throw Error(ErrorCode::unsupported_table, "the destination " + name + " " + table.unsupported,

@@ -1,6 +1,7 @@
 #include "task/state/loaded_columns.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "core/text.h"
 #include "task/plan/planning.h"
@@ -16,6 +17,20 @@ std::string broad_type(const Type& type) {
   if (type.kind == Kind::decimal) return "decimal " + std::to_string(type.scale.value_or(-1));
   if (type.kind == Kind::binary) return "binary";
   return is_textual(type.kind) && type.kind != Kind::other ? "text" : type.name;
+}
+
+std::string family_of(const Type& type) {
+  if (is_float(type.kind)) return "float";
+  if (is_number(type.kind)) return "number";
+  if (type.kind == Kind::time) return "time";
+  if (is_calendar(type.kind)) return type.kind == Kind::timestamp_tz ? "instant" : "calendar";
+  return broad_type(type);
+}
+
+int places_of(const Type& type) {
+  if (type.kind == Kind::date) return -1;
+  if (is_whole(type.kind) || type.kind == Kind::float32) return 0;
+  return type.scale.value_or(is_timestamp(type.kind) ? 6 : std::numeric_limits<int>::max());
 }
 
 bool has_position(const std::vector<size_t>& positions, size_t at) {
@@ -93,7 +108,8 @@ std::vector<LoadedColumn> loaded_columns(const Task& task, const Plan& plan) {
     }
     columns.push_back({to.name, from.name, traits,
                        stored_sql(task.spec, expression_of(task, from.name)),
-                       task.source_info.views, from.type.labels, from.number, to.number});
+                       task.source_info.views, from.type.labels, from.number, to.number,
+                       family_of(from.type), places_of(from.type)});
   }
   return columns;
 }
@@ -126,6 +142,9 @@ ColumnChanges compare_columns(const Task& task, const Plan& plan,
       changes.rewritten.push_back(column.name);
     } else if (plan.is_keyed() && has_other_type(*old, column)) {
       changes.retyped.push_back(column.name);
+    } else if (old->family != column.family || old->places > column.places ||
+               !contains_all(column.labels, old->labels)) {
+      changes.rewritten.push_back(column.name);
     }
   }
   return changes;

@@ -1,10 +1,11 @@
 #include "task/state/other_watermarks.h"
 
 #include <algorithm>
+#include <array>
 
 #include "core/conversion.h"
 #include "task/plan/column_names.h"
-#include "task/state/stored_state.h"
+#include "task/state/source_identity.h"
 #include "task/state/watermark.h"
 
 namespace rowlift {
@@ -19,18 +20,30 @@ std::optional<StoredState> decode_if_sound(const std::optional<TaskState>& state
   }
 }
 
+// Whether a refresh by `task` replaces the rows of `other` with those of another source.
+bool loses_rows(const Task& task, const StoredState& other) {
+  const Json source = describe_source(task);
+  const auto differs = [&](const char* part) {
+    return source.value(part, Json()) != other.source.value(part, Json());
+  };
+  return (task.spec.destination.where.empty() || !differs("destination_where")) &&
+         std::ranges::any_of(std::array{"server", "table", "query", "where"}, differs);
+}
+
 }  // namespace
 
-bool is_overtaken(const Task& task, const Json& source, const std::string& watermark) {
+bool is_overtaken(const Task& task, const Json& source,
+                  const std::optional<std::string>& watermark) {
   const Type& type = task.source_info.columns[incremental_column(task.spec, task.source_info)].type;
   return std::ranges::any_of(task.table_watermarks, [&](const auto& entry) {
     if (entry.first == task.spec.name) return false;
     const std::optional<StoredState> other = decode_if_sound(std::get<TaskState>(entry.second));
     if (!other || other->source != source) return false;
+    if (!watermark) return true;
     const std::string& reached = other->watermark.value();
     try {
       return Watermark::client_can_order(type)
-                 ? Watermark::is_below(type, watermark, Watermark::canonical(type, reached))
+                 ? Watermark::is_below(type, *watermark, Watermark::canonical(type, reached))
                  : reached != watermark;
     } catch (const BadValue&) {
       return false;
@@ -46,7 +59,13 @@ void overtake_watermarks(const Task& task, Transaction& transaction, const std::
     holder.task = entry.first;
     const std::optional<TaskState> old = task.destination->load_state(holder);
     std::optional<StoredState> state = decode_if_sound(old);
-    if (!state || state->overlap == Overlap::skip) continue;
+    if (!state) continue;
+    if (mode_of(task.spec).replaces() && loses_rows(task, *state)) {
+      // Its next run then reads every row, as after a backfill.
+      *state = {.watermark = state->placed, .source = state->source, .placed = state->placed};
+    } else if (state->overlap == Overlap::skip) {
+      continue;
+    }
     state->overlap = Overlap::skip;
     TaskState marked = state->encode();
     marked.version = old.value().version;

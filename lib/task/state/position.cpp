@@ -3,6 +3,7 @@
 #include "core/calendar.h"
 #include "core/conversion.h"
 #include "core/text.h"
+#include "task/late/loaded_rows.h"
 #include "task/plan/column_names.h"
 #include "task/state/other_watermarks.h"
 #include "task/state/source_identity.h"
@@ -202,8 +203,10 @@ void TaskPosition::note_overlap(Transaction& transaction, const Report& report) 
   if (plan_.is_keyed()) return;
   if (!task_.spec.scope.is_backfill()) {
     if (!stored_) overlap_ = Overlap::refuse;
-    if (start_ && is_overtaken(task_, source_, *start_)) overlap_ = Overlap::skip;
+    if (start_ && is_overtaken(task_, source_, start_)) overlap_ = Overlap::skip;
     if (overlap_ != Overlap::unchecked && is_empty()) overlap_ = Overlap::unchecked;
+    if (!stored_ && overlap_ == Overlap::refuse && is_overtaken(task_, source_, {}))
+      refuse_to_double(column_, "rows");
     return;
   }
   // The next run will read the part of the backfill that lies past the watermark.

@@ -51,7 +51,8 @@ std::vector<std::pair<std::string, std::string>> identity_parts(const Task& task
           {"where", selection.where},
           {"column", column},
           {"expression", expression},
-          {"destination_where", spec.destination.where}};
+          {"destination_where", spec.destination.where},
+          {"row_security", selection.applies_row_security ? "apply" : ""}};
 }
 
 std::string text_at(const Json& object, const std::string& key) {
@@ -91,7 +92,9 @@ Json describe_source(const Task& task) {
   Json source = Json::object();
   Json digests = Json::object();
   for (const auto& [part, text] : identity_parts(task)) {
-    if (text.empty() && (part == "expression" || part == "destination_where")) continue;
+    if (text.empty() &&
+        (part == "expression" || part == "destination_where" || part == "row_security"))
+      continue;
     const StoredSql stored = is_sql(part) ? stored_sql(task.spec, text) : StoredSql{text};
     source[part] = text.empty() ? Json(nullptr) : Json(stored.written);
     if (!stored.digest.empty()) digests[part] = stored.digest;
@@ -124,6 +127,8 @@ std::optional<std::string> change_of_source(const Task& task, const StoredState&
   const Json digests = stored.source.value("digests", Json::object());
   Names changes;
   for (const auto& [part, text] : identity_parts(task)) {
+    // A run that begins to go by the policies sees no row that earlier ones did not.
+    if (part == "row_security" && !text.empty()) continue;
     if (is_same_sql(task.spec, {text_at(stored.source, part), text_at(digests, part)}, text))
       continue;
     const std::string old = text_at(shown_source(task.spec, stored), part);

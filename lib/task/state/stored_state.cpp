@@ -34,7 +34,11 @@ std::optional<RowsDigest> digest_in(const Json& digest) {
 }
 
 Json column_json(const LoadedColumn& column) {
-  Json json = {{"name", column.name}, {"source", column.source}, {"traits", column.traits}};
+  Json json = {{"name", column.name},
+               {"source", column.source},
+               {"traits", column.traits},
+               {"family", column.family},
+               {"places", column.places}};
   if (!column.expression.written.empty()) json["expression"] = column.expression.written;
   if (!column.expression.digest.empty()) json["digest"] = column.expression.digest;
   if (!column.views.empty()) json["views"] = column.views;
@@ -52,7 +56,9 @@ LoadedColumn column_in(const Json& json) {
           json.value("views", ""),
           json.value("labels", Names()),
           json.value("source_number", int64_t{0}),
-          json.value("number", int64_t{0})};
+          json.value("number", int64_t{0}),
+          json.at("family").get<std::string>(),
+          json.at("places").get<int>()};
 }
 
 [[noreturn]] void refuse_damaged(const std::string& part) {

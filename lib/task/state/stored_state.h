@@ -31,6 +31,9 @@ struct LoadedColumn {
   // As ColumnInfo::number.
   int64_t source_number = 0;
   int64_t number = 0;
+  // Of the source's type. Values may have changed if the first has, or the second has fallen.
+  std::string family;
+  int places = 0;
 
   bool operator==(const LoadedColumn&) const = default;
 };
@@ -65,8 +68,9 @@ struct LateWindow {
     bool saw_all = false;
   };
 
-  // The row with the lowest id. Another row in its place means that the ids have started again.
-  struct FirstRow {
+  // The rows up to the id `value`. Other rows in their place suggest that the ids have started
+  // again.
+  struct FirstRows {
     std::string value;
     RowsDigest digest;
     std::string digest_form;
@@ -77,7 +81,7 @@ struct LateWindow {
   std::optional<RowsDigest> nulls;
   std::optional<int64_t> lookback;  // As stated in the file.
   std::vector<PendingStart> pending;
-  std::optional<FirstRow> first_row;
+  std::optional<FirstRows> first_row;
   Names rejected;  // Hashes of the rows that were rejected last.
 };
 
