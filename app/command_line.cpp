@@ -274,8 +274,7 @@ class CommandLine {
   }
 
   Cancellation& cancellation_;
-  CLI::App program_{"Loads data between PostgreSQL and MySQL databases, and follows their changes.",
-                    "rowlift"};
+  CLI::App program_{"Loads data between databases, and follows their changes.", "rowlift"};
   std::function<int()> action_;
   FileOptions files_;
   RunOptions run_;

@@ -4,7 +4,7 @@ rowlift_library(core PUBLIC Threads::Threads PRIVATE ${CCTZ_LIBRARY} ${CMAKE_DL_
   PkgConfig::libcrypto ${json})
 rowlift_library(net PUBLIC rowlift_core PRIVATE PkgConfig::liburiparser)
 target_include_directories(rowlift_net SYSTEM PRIVATE ${libcurl_INCLUDE_DIRS})
-rowlift_library(config PUBLIC rowlift_core PRIVATE yaml-cpp)
+rowlift_library(config PUBLIC rowlift_core PRIVATE rowlift_net yaml-cpp)
 rowlift_library(report PUBLIC rowlift_core ${json} PRIVATE spdlog::spdlog)
 rowlift_library(connector PUBLIC rowlift_config rowlift_net PRIVATE ${json})
 

@@ -95,9 +95,8 @@ std::vector<Key> pipeline_keys(const LoadOptions& options) {
   add_keys(options.sources, &SystemInfo::keys, keys);
   add_keys(options.sinks, &SystemInfo::keys, keys);
   refuse_by_name({"sink.deleteMode", "sink.maintenance"}, kNoEqual, keys);
-  refuse_by_name(
-      {"source.snapshotUri", "source.maxReconnectAttempts", "source.postgres", "sink.commitMode"},
-      kNoEqual, keys);
+  refuse_by_name({"source.snapshotUri", "source.maxReconnectAttempts", "sink.commitMode"}, kNoEqual,
+                 keys);
   return keys;
 }
 

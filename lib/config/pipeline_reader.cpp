@@ -60,8 +60,7 @@ std::string PipelineReader::read_end(End& end, Endpoint& endpoint) {
     if (system.name != scheme || takes_scheme(system, scheme) || system.uri_hint.empty()) continue;
     problems_.add(uri->at,
                   end.section + ".uri cannot be " + scheme + "://, since " +
-                      std::string(system.title) + " is reached over " +
-                      std::string(system.reached_over),
+                      std::string(system.title) + " is reached over HTTP",
                   std::string(system.uri_hint));
     return "";
   }

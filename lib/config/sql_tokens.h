@@ -5,7 +5,7 @@
 
 namespace rowlift::config {
 
-// Engines disagree on where strings and comments end. The second is MySQL's way.
+// Engines disagree on where strings and comments end.
 enum class Syntax { standard, backslashes_and_hashes };
 
 // The length of the token that `rest` starts with, or npos if it never ends.

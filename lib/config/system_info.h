@@ -33,8 +33,7 @@ struct SystemInfo {
   std::string_view name;
   std::string_view title;  // For messages.
   std::vector<SchemeInfo> schemes;
-  // For a URI that starts with the system's name, where that is not one of its schemes.
-  std::string_view reached_over;
+  // For a URI that starts with the system's name, where it is reached over HTTP instead.
   std::string_view uri_hint;
   bool has_messages = false;  // Its changes come as messages, and have those metadata.
 

@@ -6,6 +6,7 @@
 #include "config/problem.h"
 #include "config/words.h"
 #include "core/text.h"
+#include "net/uri.h"
 
 namespace rowlift::config {
 namespace {
@@ -47,20 +48,6 @@ UriParts split_uri(std::string_view uri) {
 
 bool holds_password(std::string_view parameter) {
   return to_lower(parameter).starts_with(kPasswordParameter);
-}
-
-std::string percent_encode(std::string_view text) {
-  constexpr std::string_view kHex = "0123456789ABCDEF";
-  std::string encoded;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (is_word_character(c)) {
-      encoded += c;
-    } else {
-      encoded += {'%', kHex[byte >> 4], kHex[byte & 15]};
-    }
-  }
-  return encoded;
 }
 
 std::string decode_password(std::string_view text) {
@@ -131,7 +118,7 @@ std::string join_uri(const Expansion& expansion) {
     const bool in_password = std::any_of(passwords.begin(), passwords.end(), [&](auto password) {
       return place >= password.data() && place < password.data() + password.size();
     });
-    uri += in_password && !piece.variable.empty() ? percent_encode(piece.text) : piece.text;
+    uri += in_password && !piece.variable.empty() ? percent_encoded(piece.text) : piece.text;
   }
   return uri;
 }

@@ -4,6 +4,7 @@
 #include <set>
 #include <tuple>
 
+#include "core/error.h"
 #include "core/text.h"
 
 namespace rowlift {
@@ -66,6 +67,12 @@ std::optional<std::string> change_of_definition(const TableInfo& before, const T
   };
   if (rules(before) != rules(after)) return "its triggers, policies or owner's mark changed";
   return {};
+}
+
+void refuse_migration(const std::string& what, const std::optional<std::string>& change) {
+  if (!change) return;
+  throw Error(ErrorCode::transaction_conflict, what + " changed as the run started: " + *change,
+              "Nothing was committed. Run the task again.");
 }
 
 }  // namespace rowlift

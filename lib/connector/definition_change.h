@@ -13,4 +13,7 @@ std::optional<std::string> change_of_columns(const std::vector<ColumnInfo>& befo
                                              const std::vector<ColumnInfo>& after);
 std::optional<std::string> change_of_definition(const TableInfo& before, const TableInfo& after);
 
+// Throws transaction_conflict if there is a change. `what` is as in "the source query".
+void refuse_migration(const std::string& what, const std::optional<std::string>& change);
+
 }  // namespace rowlift

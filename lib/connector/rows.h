@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "connector/change_position.h"
+#include "connector/write_plan.h"
 #include "core/batch.h"
 #include "core/value_text.h"
 
@@ -26,6 +27,12 @@ struct RowSet {
   std::span<const uint8_t> deleted;
 
   size_t size() const { return (wire != nullptr ? wire : columns.front())->size(); }
+  // Sets `key` to bytes that only a row with the same key gives.
+  void write_key(const WritePlan& plan, size_t row, std::string& key) const {
+    key.clear();
+    for (const size_t at : plan.key)
+      columns[at]->append_key_part(row, is_fixed_width(plan.columns[at].type.kind), key);
+  }
 };
 
 struct RejectedRow {

@@ -80,7 +80,7 @@ Tokens read_list(std::string_view rest, std::string_view brackets, int deepest,
   return tokens;
 }
 
-constexpr int kDeepest = 6;  // PostgreSQL's limit.
+constexpr int kDeepest = 6;  // No server takes more dimensions.
 
 Tokens read_literal(std::string_view literal) {
   if (literal.starts_with('[')) throw BadValue("has subscripts that do not start at 1");

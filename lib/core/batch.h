@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -58,6 +59,13 @@ class Column {
   // These append every row of another column.
   void add_all_numbers(const Column& other, int64_t shift);
   void add_all_bytes(const Column& other);
+
+  // Appends bytes that only an equal value gives, whatever follows them.
+  void append_key_part(size_t row, bool fixed_width, std::string& key) const {
+    const Value part = value(row, fixed_width);
+    const int64_t head = fixed_width ? part.number : std::ssize(part.bytes);
+    key.append(reinterpret_cast<const char*>(&head), sizeof head).append(part.bytes);
+  }
 
   void reserve(size_t rows, size_t bytes);
   void clear(size_t kept_bytes = Buffer::kKeptBytes) {

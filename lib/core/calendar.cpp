@@ -158,7 +158,7 @@ bool is_real_date(CivilDate date) {
   return date.day <= (leap ? 29 : 28);
 }
 
-// std::chrono's calendar stops at the year 32767, and PostgreSQL's does not. Years here start in
+// std::chrono's calendar stops at the year 32767, and a server's may not. Years here start in
 // March, which puts the leap day last.
 int64_t days_from_civil(CivilDate date) {
   const int64_t years = date.year - 2000 - (date.month <= 2 ? 1 : 0);

@@ -33,8 +33,8 @@ int64_t days_from_civil(CivilDate date);
 CivilDate civil_from_days(int64_t days);
 int64_t timestamp_now();
 
-// MySQL stores dates that no calendar has, such as 0000-00-00 and 2024-03-00. They are packed far
-// below every real value, alike for dates and timestamps.
+// Some servers store dates that no calendar has, such as 0000-00-00 and 2024-03-00. They are packed
+// far below every real value, alike for dates and timestamps.
 int64_t pack_zero_date(CivilDate date, int64_t time_of_day);
 constexpr bool is_zero_date(int64_t value) {
   return value > kMinusInfinity && value < kMinusInfinity + 400'000'000'000'000'000;

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <deque>
 #include <exception>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <utility>
@@ -17,13 +19,21 @@ class Channel {
 
   // Adds the item, then waits while the channel is over its capacity. The item that the consumer
   // took last still counts, so a huge one is never joined by a second. False once abandoned.
-  bool push(Item item, size_t bytes) {
+  // `keep_alive`, if given, is called for each second of the wait.
+  bool push(Item item, size_t bytes, const std::function<void()>& keep_alive = {}) {
     std::unique_lock lock(mutex_);
     items_.emplace_back(std::move(item), bytes);
     bytes_ += bytes;
     has_items_.notify_one();
     // Resuming at half spares a thread switch for every item.
-    if (bytes_ > capacity_) has_room_.wait(lock, [&] { return is_half_empty() || abandoned_; });
+    const auto may_go_on = [&, is_full = bytes_ > capacity_] {
+      return !is_full || is_half_empty() || abandoned_;
+    };
+    while (!has_room_.wait_for(lock, std::chrono::seconds(1), may_go_on)) {
+      lock.unlock();
+      if (keep_alive) keep_alive();
+      lock.lock();
+    }
     return !abandoned_;
   }
 

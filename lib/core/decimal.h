@@ -29,7 +29,7 @@ bool append_decimal(std::string_view text, Buffer& out);
 // Appends `decimal` rounded half away from zero, and says whether that changed its value.
 bool append_rounded(std::string_view decimal, int scale, Buffer& out);
 
-// Negative, zero or positive. NaN is the greatest, as in PostgreSQL.
+// Negative, zero or positive. NaN is the greatest.
 int compare_decimals(std::string_view left, std::string_view right);
 
 // `decimal` less `amount`, rounded down to a whole number; nothing if that passes 38 digits.

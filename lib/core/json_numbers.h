@@ -4,9 +4,9 @@
 
 #include "core/buffer.h"
 
-// MySQL 8 reads the numbers of a JSON document with RapidJSON's quick method, which misses about
-// one double in eight by its last digit. All but one in 100,000 have some spelling that it gets
-// right. The JSON type of such a server has a `precision`.
+// Some servers read the numbers of a JSON document with RapidJSON's quick method, which misses
+// about one double in eight by its last digit. All but one in 100,000 have some spelling that it
+// gets right. The JSON type of such a server has a `precision`.
 namespace rowlift {
 
 // `real` if it has such a spelling, or else the nearest double that has.

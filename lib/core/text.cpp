@@ -30,7 +30,7 @@ Character first_character(std::string_view text) {
 }
 
 bool has_character(Charset charset, char32_t code) {
-  // What the bytes 0x80 to 0x9F stand for in MySQL's latin1.
+  // What the bytes 0x80 to 0x9F stand for in Windows-1252.
   constexpr std::u32string_view kHighControls = U"€\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8DŽ\x8F\x90‘’“”•–—˜™š›œ\x9DžŸ";
   switch (charset) {
     case Charset::unicode: return true;

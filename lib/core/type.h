@@ -64,7 +64,7 @@ struct Type {
   bool allows_zero_dates = false;
   bool allows_nul = false;        // U+0000 in text.
   bool allows_any_bytes = false;  // Text that need not be UTF-8.
-  bool allows_zero = false;       // Though it is below `min`, as in MySQL's YEAR.
+  bool allows_zero = false;       // Though it is below `min`, as in a YEAR column.
   // False when `=` takes values that differ for one, as a collation may take 'a' and 'A'.
   bool exact_equality = true;
 

@@ -12,7 +12,7 @@ namespace rowlift {
 // A row as text, with nothing for NULL.
 using TextRow = std::vector<std::optional<std::string>>;
 
-// Appends the text that PostgreSQL would read back as the same value. Binary is \x and hex digits.
+// Appends the text that a database reads back as the same value. Binary is \x and hex digits.
 void append_text(Kind kind, Value value, Buffer& out);
 
 std::string text_of(Kind kind, Value value);

@@ -13,7 +13,7 @@ namespace rowlift {
 using SchemaLookup = std::function<const Schema&(uint32_t id)>;
 
 // Takes the framing off the keys or the values of one topic: the Confluent header of Avro, or the
-// schema that Kafka Connect may put beside JSON.
+// Connect schema that may stand beside JSON.
 class PayloadReader {
  public:
   PayloadReader(MessageFormat format, SchemaLookup lookup)

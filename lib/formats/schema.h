@@ -11,7 +11,7 @@
 
 namespace rowlift {
 
-// One type of an Avro schema, or of the schema that Kafka Connect puts beside a JSON payload.
+// One type of an Avro schema, or of the Connect schema that stands beside a JSON payload.
 struct Schema {
   enum class Form : uint8_t {
     null,

@@ -11,7 +11,7 @@
 namespace rowlift {
 namespace {
 
-// How Debezium writes PostgreSQL's infinite timestamps, in any unit.
+// How Debezium writes infinite timestamps, in any unit.
 constexpr int64_t kDebeziumInfinity = 9'223'372'036'825'200'000;
 constexpr int64_t kDebeziumMinusInfinity = -9'223'372'036'832'400'000;
 

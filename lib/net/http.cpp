@@ -183,18 +183,4 @@ void Connection::interrupt() {
   curl().multi_wakeup(handles_->multi);
 }
 
-std::string percent_encoded(std::string_view text) {
-  constexpr std::string_view kDigits = "0123456789ABCDEF";
-  std::string encoded;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (byte < 0x80 && (std::isalnum(byte) != 0 || c == '-' || c == '.' || c == '_' || c == '~')) {
-      encoded += c;
-    } else {
-      encoded += {'%', kDigits[byte >> 4], kDigits[byte & 0xF]};
-    }
-  }
-  return encoded;
-}
-
 }  // namespace rowlift::http

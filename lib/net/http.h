@@ -11,7 +11,7 @@
 namespace rowlift::http {
 
 struct Server {
-  std::string name;    // For messages: "ClickHouse".
+  std::string name;    // Of the server, for messages.
   std::string origin;  // Scheme, host and port.
   std::string key;     // The file's key that holds the address.
   std::string advice;  // What else to check when it cannot be reached.
@@ -60,8 +60,5 @@ class Connection {
   std::atomic<bool> interrupted_ = false;
   bool has_connected_ = false;
 };
-
-// Escapes all but letters, digits and -._~
-std::string percent_encoded(std::string_view text);
 
 }  // namespace rowlift::http

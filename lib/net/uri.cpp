@@ -60,4 +60,10 @@ Uri Uri::parse(std::string_view text, const std::string& hint) {
   return uri;
 }
 
+std::string percent_encoded(std::string_view text) {
+  std::string encoded(3 * text.size() + 1, '\0');
+  const char* end = uriEscapeExA(text.begin(), text.end(), encoded.data(), URI_FALSE, URI_FALSE);
+  return encoded.substr(0, static_cast<size_t>(end - encoded.data()));
+}
+
 }  // namespace rowlift

@@ -24,4 +24,6 @@ struct Uri {
   static Uri parse(std::string_view text, const std::string& hint);
 };
 
+std::string percent_encoded(std::string_view text);
+
 }  // namespace rowlift

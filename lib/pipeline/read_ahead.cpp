@@ -29,68 +29,37 @@ size_t memory_of(const ChangeBatch& batch) {
 }  // namespace
 
 ReadAhead::ReadAhead(ChangeSource& source, Offset acknowledged)
-    : source_(source), acknowledged_(acknowledged), thread_([this] {
+    : source_(source), batches_(kCapacity, 1), acknowledged_(acknowledged), thread_([this] {
         try {
           read();
         } catch (...) {
-          const std::lock_guard lock(mutex_);
           failure_ = std::current_exception();
-          changed_.notify_all();
         }
+        batches_.finish();
       }) {}
-
-ReadAhead::~ReadAhead() {
-  {
-    const std::lock_guard lock(mutex_);
-    stopping_ = true;
-  }
-  changed_.notify_all();
-  thread_.join();
-}
 
 void ReadAhead::read() {
   Offset sent = 0;
   Clock::time_point sent_at;
-  for (;;) {
-    std::unique_lock lock(mutex_);
-    const bool has_room =
-        changed_.wait_for(lock, kSignOfLife, [&] { return bytes_ < kCapacity || stopping_; });
-    const Offset acknowledged = acknowledged_;
-    const bool stopping = stopping_;
-    lock.unlock();
-
-    if (acknowledged != sent || Clock::now() >= sent_at + kSignOfLife) {
-      source_.acknowledge(acknowledged);
-      sent = acknowledged;
-      sent_at = Clock::now();
-    }
-    if (stopping) return;
-    if (!has_room) continue;
-
+  const std::function<void()> keep_alive = [&] {
+    if (acknowledged_ == sent && Clock::now() < sent_at + kSignOfLife) return;
+    source_.acknowledge(sent = acknowledged_);
+    sent_at = Clock::now();
+  };
+  for (bool goes_on = true; goes_on;) {
+    keep_alive();
     ChangeBatch batch;
     source_.next(batch, kPatience);
     const size_t bytes = memory_of(batch);
-    lock.lock();
-    batches_.emplace_back(std::move(batch), bytes);
-    bytes_ += bytes;
-    changed_.notify_all();
+    goes_on = batches_.push(std::move(batch), bytes, keep_alive);
   }
+  keep_alive();
 }
 
 ChangeBatch ReadAhead::next() {
-  std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return !batches_.empty() || failure_; });
-  if (batches_.empty()) std::rethrow_exception(failure_);
-  auto [batch, bytes] = std::move(batches_.front());
-  batches_.pop_front();
-  bytes_ -= bytes;
-  changed_.notify_all();
-  return std::move(batch);
-}
-
-void ReadAhead::acknowledge(Offset offset) {
-  const std::lock_guard lock(mutex_);
-  acknowledged_ = offset;
+  std::optional<ChangeBatch> batch = batches_.pop();
+  if (!batch) std::rethrow_exception(failure_);
+  return std::move(*batch);
 }
 
 }  // namespace rowlift

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <condition_variable>
-#include <deque>
+#include <atomic>
 #include <exception>
-#include <mutex>
 #include <thread>
 
 #include "connector/change_source.h"
+#include "core/channel.h"
 
 namespace rowlift {
 
@@ -17,25 +16,21 @@ class ReadAhead {
   ReadAhead(ChangeSource& source, Offset acknowledged);
   ReadAhead(const ReadAhead&) = delete;
   ReadAhead& operator=(const ReadAhead&) = delete;
-  ~ReadAhead();  // Passes on the last acknowledgement.
+  ~ReadAhead() { batches_.abandon(); }  // The thread passes on the last acknowledgement.
 
   // One comes several times a second, if need be with no change. Throws what the source threw,
   // after the batches before it.
   ChangeBatch next();
-  void acknowledge(Offset offset);
+  void acknowledge(Offset offset) { acknowledged_ = offset; }
 
  private:
   void read();
 
   ChangeSource& source_;
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::deque<std::pair<ChangeBatch, size_t>> batches_;
-  size_t bytes_ = 0;
-  Offset acknowledged_;
-  bool stopping_ = false;
-  std::exception_ptr failure_;
-  std::thread thread_;
+  Channel<ChangeBatch> batches_;
+  std::atomic<Offset> acknowledged_;
+  std::exception_ptr failure_;  // Read only once the channel has ended.
+  std::jthread thread_;
 };
 
 }  // namespace rowlift

@@ -21,12 +21,7 @@ std::vector<size_t> StoredValues::long_columns() const {
 
 std::string StoredValues::key_of(const RowSet& rows, size_t row) const {
   std::string key;
-  for (const size_t at : plan_.key) {
-    const Column& column = *rows.columns[at];
-    const bool fixed_width = is_fixed_width(plan_.columns[at].type.kind);
-    key += std::to_string(fixed_width ? column.number(row) : std::ssize(column.bytes(row))) + ":";
-    if (!fixed_width) key += column.bytes(row);
-  }
+  rows.write_key(plan_, row, key);
   return key;
 }
 

@@ -24,7 +24,7 @@ size_t quoted_part(std::string_view text, size_t at, std::string_view secret) {
       static_cast<size_t>(std::ranges::mismatch(secret, text.substr(at)).in1 - secret.begin());
   const std::string_view after = text.substr(at + length);
   if (length < secret.size()) {
-    // MySQL cuts the SQL that it quotes at 80 characters.
+    // A server may cut the SQL that it quotes.
     const bool is_cut = after.starts_with("' at line") || after.starts_with("...");
     return length >= kTellingStart || (is_cut && length >= kShortestSecret) ? length : 0;
   }

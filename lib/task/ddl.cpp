@@ -38,7 +38,7 @@ class ProposedSchema {
     if (sources.empty()) return;
     for (const TableLink& link : tasks_.front().source->relate(sources).links)
       copy_foreign_key(places[link.child], places[link.parent], link);
-    // MySQL wants both ends of a key to have one type, and a parent may be a child in turn.
+    // Some servers want both ends of a key to have one type, and a parent may be a child in turn.
     for (size_t round = 0; round < keys_.size() && match_types(); ++round) {
     }
   }

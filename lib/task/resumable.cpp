@@ -52,7 +52,7 @@ class ResumableRun {
   void begin() {
     transaction_.reset();
     transaction_ = task_.destination->begin({task_.identity(report_.run_id)});
-    take_turn(task_, plan_, *transaction_, report_);
+    task_.take_turn(plan_, *transaction_, report_.run_id);
   }
 
   void find_checkpoint() {

@@ -42,11 +42,6 @@ void prepare_destination(Task& task, Plan& plan, Report& report) {
   if (task.spec.scope.shard) admit_shard(task, report);
 }
 
-void take_turn(const Task& task, const Plan& plan, Transaction& transaction, const Report& report) {
-  task.take_turn(plan, transaction, report.run_id);
-  if (task.spec.scope.shard) refuse_fenced_shard(task);
-}
-
 std::optional<TaskPosition> find_position(Task& task, Plan& plan, Report& report, bool reads_all) {
   if (!task.spec.watermark.column) return {};
   const std::optional<TaskState> state = task.destination->load_state(task.identity(report.run_id));

@@ -10,9 +10,6 @@ namespace rowlift {
 // The only writes that come before the transaction, and so outlast a failure.
 void prepare_destination(Task& task, Plan& plan, Report& report);
 
-// Takes the task's turn at its table. Throws if it is a shard that was fenced.
-void take_turn(const Task& task, const Plan& plan, Transaction& transaction, const Report& report);
-
 // Nothing for a task with no watermark. It comes before the source's snapshot is taken.
 std::optional<TaskPosition> find_position(Task& task, Plan& plan, Report& report,
                                           bool reads_all = false);

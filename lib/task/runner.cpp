@@ -97,8 +97,9 @@ class GroupRun {
     // Two groups that share tables must come to them in the same order.
     std::vector<size_t> by_name = places();
     std::ranges::sort(by_name, {}, [&](size_t at) { return tasks_[at].table.name.display(); });
-    in_order(by_name,
-             [&](size_t at) { take_turn(tasks_[at], plans_[at], *transaction_, reports_[at]); });
+    in_order(by_name, [&](size_t at) {
+      tasks_[at].take_turn(plans_[at], *transaction_, reports_[at].run_id);
+    });
     const int64_t now = timestamp_now();
     for (Report& report : reports_) report.locked_at = now;
   }

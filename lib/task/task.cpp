@@ -9,6 +9,7 @@
 #include "net/stall_watch.h"
 #include "report/log.h"
 #include "report/secrets.h"
+#include "task/state/shards.h"
 
 namespace rowlift {
 namespace {
@@ -73,7 +74,7 @@ std::unique_ptr<Source> Connector::source() const {
 std::unique_ptr<Destination> Connector::destination() const {
   ConnectOptions options = options_for(spec_.destination.endpoint);
   options.role = Role::destination;
-  // No reset undoes all that a statement can do to its session, such as MySQL's SET ROLE.
+  // No reset undoes all that a statement can do to its session, such as SET ROLE.
   if (!spec_.destination.pre_sql.empty() || !spec_.destination.post_sql.empty())
     options.pool = nullptr;
   return system_for(spec_.destination.endpoint.scheme).connect_destination(options);
@@ -124,10 +125,16 @@ Task::Task(const TaskSpec& task_spec, const Task& peer)
       table(describe_table(spec, *destination, spec.destination.table)) {}
 
 PlanInput Task::plan_input() const {
-  return {spec, source_info, table, *destination, source_info.database_id == table.database_id};
+  return {spec,
+          source_info,
+          table,
+          destination->capabilities(),
+          std::bind_front(&Destination::derive_column, destination),
+          std::bind_front(&Destination::render, destination),
+          source_info.database_id == table.database_id};
 }
 
-// MySQL names a column that has no alias after its SQL.
+// Some servers name a column that has no alias after its SQL.
 void Task::refuse_secret_names() const {
   if (spec.source.selection.table) return;
   for (const ColumnInfo& column : source_info.columns) {
@@ -166,12 +173,9 @@ void Task::take_turn(const Plan& plan, Transaction& transaction, const std::stri
                 std::string(error.what()) + ", though it was there as the run started",
                 "Nothing was committed. Run the task again.");
   }
-  if (const auto change = change_of_definition(table, describe_again(*this, plan))) {
-    throw Error(
-        ErrorCode::transaction_conflict,
-        "the destination " + table.name.display() + " changed as the run started: " + *change,
-        "Nothing was committed. Run the task again.");
-  }
+  refuse_migration("the destination " + table.name.display(),
+                   change_of_definition(table, describe_again(*this, plan)));
+  if (spec.scope.shard) refuse_fenced_shard(*this);
 }
 
 void Task::accept_table(const Plan& plan) {

@@ -53,7 +53,7 @@ struct Task {
   // Call it before the source's column names are printed or stored.
   void refuse_secret_names() const;
   // Waits for the table, keeps it from being migrated, and throws if it is no longer what `plan`
-  // assumed.
+  // assumed, or if the run is a shard that has been fenced.
   void take_turn(const Plan& plan, Transaction& transaction, const std::string& run_id) const;
   // Keeps a later take_turn() from taking what pre_sql has just altered for a migration.
   void accept_table(const Plan& plan);

@@ -11,7 +11,6 @@ System system() {
            .title = "ClickHouse",
            .schemes = {{.scheme = "http", .check_uri = check_uri},
                        {.scheme = "https", .check_uri = check_uri}},
-           .reached_over = "HTTP",
            .uri_hint =
                "write http://user@host:8123 or https://user@host:8443, with type: clickhouse"},
       .connect_destination = connect_destination,

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/text.h"
+#include "net/uri.h"
 
 namespace rowlift::iceberg {
 namespace {
@@ -20,8 +21,7 @@ std::string escaped_prefix(std::string_view prefix) {
   while (prefix.ends_with('/')) prefix.remove_suffix(1);
   std::string escaped;
   for (const char c : prefix) {
-    escaped +=
-        c == '/' || c == '%' || c == ':' ? std::string(1, c) : http::percent_encoded({&c, 1});
+    escaped += c == '/' || c == '%' || c == ':' ? std::string(1, c) : percent_encoded({&c, 1});
   }
   return escaped;
 }
@@ -32,7 +32,7 @@ Catalog::Catalog(const ConnectOptions& options)
     : client_(options), warehouse_(catalog_of(options).warehouse) {
   const std::string action = "give its configuration";
   const http::Reply reply = client_.get(
-      "/v1/config" + (warehouse_.empty() ? "" : "?warehouse=" + http::percent_encoded(warehouse_)));
+      "/v1/config" + (warehouse_.empty() ? "" : "?warehouse=" + percent_encoded(warehouse_)));
   if (reply.status != kOk) throw client_.error_of(reply, action);
   const json configuration = json::parse(reply.body, nullptr, false);
   if (!configuration.is_object()) throw client_.foreign_reply(action);
@@ -48,12 +48,12 @@ Catalog::Catalog(const ConnectOptions& options)
 }
 
 std::string Catalog::tables_path(const std::string& name_space) const {
-  return root_ + "/namespaces/" + join(split(name_space, '.'), separator_, http::percent_encoded) +
+  return root_ + "/namespaces/" + join(split(name_space, '.'), separator_, percent_encoded) +
          "/tables";
 }
 
 std::string Catalog::path_of(const TableName& name) const {
-  return tables_path(name.schema) + "/" + http::percent_encoded(name.name);
+  return tables_path(name.schema) + "/" + percent_encoded(name.name);
 }
 
 std::string Catalog::address_of(const TableName& name) const {
@@ -86,8 +86,7 @@ void Catalog::create_namespace(const std::string& name_space) {
   for (const std::string_view level : split(name_space, '.')) {
     levels.emplace_back(level);
     const std::string path = root_ + "/namespaces";
-    if (client_.get(path + "/" + join(levels, separator_, http::percent_encoded)).status == kOk)
-      continue;
+    if (client_.get(path + "/" + join(levels, separator_, percent_encoded)).status == kOk) continue;
     const http::Reply reply =
         client_.post(path, json{{"namespace", levels}, {"properties", json::object()}}.dump());
     if (reply.status == kOk || reply.status == kConflict) continue;

@@ -8,6 +8,7 @@
 #include "connectors/iceberg/signature.h"
 #include "core/error.h"
 #include "core/text.h"
+#include "net/uri.h"
 
 namespace rowlift::iceberg {
 namespace {
@@ -118,7 +119,6 @@ void Client::authorize(http::Request& request) {
 }
 
 void Client::fetch_token() {
-  using http::percent_encoded;
   const std::string form =
       "grant_type=client_credentials&client_id=" + percent_encoded(options_.client_id) +
       "&client_secret=" + percent_encoded(options_.client_secret) +

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "core/text.h"
+#include "net/uri.h"
 
 namespace rowlift::iceberg {
 namespace {
@@ -30,7 +31,7 @@ std::string hmac(std::string_view key, std::string_view text) {
 // Every service but S3 wants the path, which is already escaped, escaped again.
 std::string canonical_path(std::string_view path) {
   std::string canonical;
-  for (const char c : path) canonical += c == '/' ? "/" : http::percent_encoded({&c, 1});
+  for (const char c : path) canonical += c == '/' ? "/" : percent_encoded({&c, 1});
   return canonical;
 }
 

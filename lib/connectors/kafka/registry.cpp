@@ -70,8 +70,8 @@ const Schema& Registry::add(const std::string& path, SchemaSet& set, std::set<st
   }
   if (const Datum* references = reply->find("references")) {
     for (const Datum* at = references->first(); at != references->past(); at = at->past()) {
-      const std::string other = "/subjects/" + http::percent_encoded(at->text_at("subject")) +
-                                "/versions/" + http::percent_encoded(at->text_at("version"));
+      const std::string other = "/subjects/" + percent_encoded(at->text_at("subject")) +
+                                "/versions/" + percent_encoded(at->text_at("version"));
       if (added.size() >= kMostReferences) throw Undecodable("that refers to too many others");
       if (added.insert(other).second) add(other, set, added);
     }

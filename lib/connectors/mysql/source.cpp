@@ -30,14 +30,6 @@ struct SharedSnapshot {
   bool taken = false;
 };
 
-void refuse_migration(const Selection& selection, const std::optional<std::string>& change) {
-  if (!change) return;
-  throw Error(ErrorCode::transaction_conflict,
-              "the source " + (selection.table ? selection.table->display() : "query") +
-                  " changed as the run started: " + *change,
-              "Nothing was committed. Run the task again.");
-}
-
 class MysqlSource final : public sql::SqlSource {
  public:
   explicit MysqlSource(std::shared_ptr<SharedSnapshot> snapshot)
@@ -90,7 +82,7 @@ class MysqlSource final : public sql::SqlSource {
     describe_columns();
     for (const ColumnInfo& column : planned) {
       if (const auto at = position_of(info_.columns, column.name))
-        refuse_migration(selection_, change_of_type(column, info_.columns[*at].type));
+        refuse_migration(subject(), change_of_type(column, info_.columns[*at].type));
     }
     choose_zone();
     return zone_;
@@ -116,13 +108,13 @@ class MysqlSource final : public sql::SqlSource {
       // A derived table may widen a type, but never turns it into another sort.
       if (is_fixed_width(fields.back().kind) != is_fixed_width(column.type.kind) &&
           !is_number(fields.back().kind) && !is_number(column.type.kind)) {
-        refuse_changed_columns();
+        refuse_migration(subject(), "its columns are others");
       }
     }
     std::vector<size_t> wanted;
     for (const size_t column : request.columns) {
       const auto at = position_of(result, info_.columns[column].name);
-      if (!at) refuse_changed_columns();
+      if (!at) refuse_migration(subject(), "its columns are others");
       wanted.push_back(*at);
     }
     std::vector<std::unique_ptr<Reader>> readers;
@@ -171,11 +163,11 @@ class MysqlSource final : public sql::SqlSource {
     MysqlSource now(snapshot_);
     now.selection_ = selection_;
     now.describe_columns();
-    refuse_migration(selection_, change_of_definition(
-                                     {.columns = planned_.columns, .indexes = planned_.indexes},
-                                     {.columns = now.info_.columns, .indexes = now.info_.indexes}));
+    refuse_migration(subject(), change_of_definition(
+                                    {.columns = planned_.columns, .indexes = planned_.indexes},
+                                    {.columns = now.info_.columns, .indexes = now.info_.indexes}));
     if (now.info_.storage_id != planned_.storage_id)
-      refuse_migration(selection_, "it was replaced, truncated or rebuilt");
+      refuse_migration(subject(), "it was replaced, truncated or rebuilt");
   }
 
   // NOW() then means the same in every statement of the snapshot, as it does on PostgreSQL.

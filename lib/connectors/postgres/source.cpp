@@ -36,12 +36,6 @@ struct SharedSnapshot {
   std::list<Connection> others;
 };
 
-[[noreturn]] void refuse_migrated_source(const std::string& what, const std::string& change) {
-  throw Error(ErrorCode::transaction_conflict,
-              "the source " + what + " changed as the run started: " + change,
-              "Nothing was committed. Run the task again.");
-}
-
 class PostgresSource final : public sql::SqlSource {
  public:
   explicit PostgresSource(std::shared_ptr<SharedSnapshot> snapshot)
@@ -95,7 +89,7 @@ class PostgresSource final : public sql::SqlSource {
     // The bound was found to suit the rows that the table had when it was described.
     const auto has_value = [](const auto& bound) { return bound && bound->value; };
     if (has_other_storage_ && has_value(request.filter.bound))
-      refuse_migrated_source(subject(), "it was truncated, rewritten or replaced");
+      refuse_migration(subject(), "it was truncated, rewritten or replaced");
 
     std::vector<Type> types;
     Names expressions;
@@ -134,7 +128,7 @@ class PostgresSource final : public sql::SqlSource {
       for (int tries = 1; const auto replaced = try_snapshot(); ++tries) {
         connection_.run("ROLLBACK");
         if (tries == kMostTries)
-          refuse_migrated_source(*replaced, "it is replaced again and again");
+          refuse_migration("the source " + *replaced, "it is replaced again and again");
       }
     }
     if (std::exchange(snapshot_->settings, settings()) != settings()) connection_.run(settings());
@@ -174,15 +168,12 @@ class PostgresSource final : public sql::SqlSource {
     const SourceInfo after = std::exchange(info_, before);
     has_other_storage_ = before.storage_id != after.storage_id;
     info_.splits_reads = before.splits_reads && after.splits_reads;
-    if (const auto change = change_of_definition(
-            described_, {.columns = after.columns, .indexes = after.indexes})) {
-      refuse_migrated_source(subject(), *change);
-    }
+    refuse_migration(subject(), change_of_definition(described_, {.columns = after.columns,
+                                                                  .indexes = after.indexes}));
     if (!open_relations_.empty() && !has_only_open_policies(connection_, open_relations_))
-      refuse_migrated_source(subject(), "its row-level security was altered");
+      refuse_migration(subject(), "its row-level security was altered");
   }
 
-  std::string subject() const { return selection_.table ? selection_.table->display() : "query"; }
   bool runs_user_sql() const {
     return info_.storage_id.empty() || !selection_.where.empty() ||
            !selection_.expressions.empty() || selection_.applies_row_security;

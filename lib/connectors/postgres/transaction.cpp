@@ -120,11 +120,7 @@ class PostgresTransaction final : public sql::SqlTransaction {
     for (int at = 0; at < PQnfields(probed); ++at) {
       const auto known = position_of(columns, PQfname(probed, at));
       const Type type = types.find(PQftype(probed, at), PQfmod(probed, at));
-      if (const auto change = known ? change_of_type(columns[*known], type) : std::nullopt) {
-        throw Error(ErrorCode::transaction_conflict,
-                    "the source query changed as the run started: " + *change,
-                    "Nothing was committed. Run the task again.");
-      }
+      if (known) refuse_migration("the source query", change_of_type(columns[*known], type));
     }
     if (!selection.applies_row_security && !has_only_open_policies(connection_, kReadRelations))
       connection_.run(row_security(false));

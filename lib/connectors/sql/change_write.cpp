@@ -14,11 +14,6 @@ const std::string kDeleted = "_rowlift_deleted";
 constexpr size_t kStageReuseBytes = size_t{1} << 20;
 constexpr size_t kBookkeepingPerRow = 64;
 
-void append_number(int64_t number, Buffer& out) {
-  std::memcpy(out.room(sizeof number), &number, sizeof number);
-  out.advance(sizeof number);
-}
-
 }  // namespace
 
 ChangeWrite::ChangeWrite(ChangeTransaction& transaction, WritePlan plan)
@@ -130,18 +125,10 @@ void ChangeWrite::gather_keys(const RowSet& rows) {
   deleted_flags_.clear();
   for (const uint8_t deleted : rows.deleted) deleted_flags_.add_number(deleted);
   gathered_.deleted.insert(gathered_.deleted.end(), rows.deleted.begin(), rows.deleted.end());
-  Buffer& key = gathered_.keys.buffer();
+  std::string key;
   for (size_t row = 0; row < rows.size(); ++row) {
-    for (const size_t at : plan_.key) {
-      const Column& column = *rows.columns[at];
-      if (is_fixed_width(plan_.columns[at].type.kind)) {
-        append_number(column.number(row), key);
-      } else {
-        append_number(std::ssize(column.bytes(row)), key);
-        key.append(column.bytes(row));
-      }
-    }
-    gathered_.keys.end_bytes();
+    rows.write_key(plan_, row, key);
+    gathered_.keys.add_bytes(key);
   }
 }
 

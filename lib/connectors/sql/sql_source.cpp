@@ -320,9 +320,4 @@ void SqlSource::choose_columns(const std::vector<ColumnInfo>& available) {
   }
 }
 
-void SqlSource::refuse_changed_columns() {
-  throw Error(ErrorCode::transaction_conflict, "the source's columns changed as the run started",
-              "Nothing was committed. Run the task again.");
-}
-
 }  // namespace rowlift::sql

@@ -40,7 +40,9 @@ class SqlSource : public Source {
   // Takes the last of info_.columns for the selection's expressions, and puts each in its place.
   void adopt_expressions();
   void note_views(const std::string& release, const std::string& definitions);
-  [[noreturn]] static void refuse_changed_columns();
+  std::string subject() const {
+    return "the source " + (selection_.table ? selection_.table->display() : "query");
+  }
 
   Selection selection_;
   SourceInfo info_;

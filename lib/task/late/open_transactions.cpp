@@ -7,7 +7,7 @@
 namespace rowlift {
 namespace {
 
-// InnoDB renews its list of transactions only after a tenth of a second with no reader.
+// A server may renew its list of transactions only after a tenth of a second with no reader.
 constexpr std::chrono::milliseconds kBetweenLooks{110};
 constexpr int kFurtherLooks = 2;
 

@@ -12,7 +12,7 @@ void handle_drift(const PlanInput& input, const std::vector<ColumnInfo>& lacking
                               (lacking.size() > 1 ? "s " : " ") + join(names_of(lacking));
   if (!input.spec.errors.ignore_drift) {
     throw Error(ErrorCode::schema_drift, problem,
-                "Run: " + input.destination.render(AddColumns{table, lacking}) +
+                "Run: " + input.render(AddColumns{table, lacking}) +
                     " Or use column_map, or on_schema_drift: ignore.");
   }
   plan.warnings.push_back(problem + ", which on_schema_drift: ignore leaves out");
@@ -23,8 +23,7 @@ void require_convertible(const ColumnInfo& from, const ColumnInfo& to, const Pla
   throw Error(ErrorCode::type_mismatch,
               "the source's column " + from.name + " is " + from.type.name +
                   ", which cannot convert to the destination's " + to.name + " " + to.type.name,
-              "Make that column " +
-                  input.destination.derive_column(to.name, from.type, {}).type.name +
+              "Make that column " + input.derive_column(to.name, from.type, {}).type.name +
                   ", or cast the value in a source query.");
 }
 
@@ -47,8 +46,7 @@ void map_columns(const PlanInput& input, Plan& plan) {
          position_of(write.columns, available[*match].name)))
       match.reset();
     if (!match) {
-      lacking.push_back(
-          input.destination.derive_column(wanted[at], from.type, {0, input.same_database}));
+      lacking.push_back(input.derive_column(wanted[at], from.type, {0, input.same_database}));
       continue;
     }
     const ColumnInfo& to = available[*match];
@@ -82,8 +80,8 @@ size_t keep_source_value(const PlanInput& input, size_t source_column, Plan& pla
   WritePlan& write = plan.write;
   const std::string name = "_rowlift_source_" + std::to_string(source_column);
   if (const auto known = position_of(write.columns, name)) return *known;
-  write.columns.push_back(input.destination.derive_column(
-      name, input.source.columns[source_column].type, {0, input.same_database}));
+  write.columns.push_back(input.derive_column(name, input.source.columns[source_column].type,
+                                              {0, input.same_database}));
   plan.request.columns.push_back(source_column);
   plan.refuses_null.push_back(false);
   return write.columns.size() - 1;

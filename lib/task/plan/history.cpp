@@ -105,7 +105,7 @@ void plan_dates(const PlanInput& input, HistoryPlan& history, Plan& plan) {
   ColumnInfo staged{"_rowlift_effective",
                     start.scale.value_or(6) <= end.scale.value_or(6) ? start : end};
   if (start.kind == Kind::date || end.kind == Kind::date)
-    staged = input.destination.derive_column(staged.name, plain_type(Kind::timestamp), {});
+    staged = input.derive_column(staged.name, plain_type(Kind::timestamp), {});
 
   WritePlan& write = plan.write;
   for (size_t at = 0; at < write.loaded; ++at) {
@@ -125,7 +125,7 @@ void plan_dates(const PlanInput& input, HistoryPlan& history, Plan& plan) {
 std::vector<ColumnInfo> history_columns(const PlanInput& input) {
   const HistorySpec& spec = input.spec.history;
   const auto column = [&](const std::string& name, const Type& type) {
-    return input.destination.derive_column(name, type, {});
+    return input.derive_column(name, type, {});
   };
   std::vector<ColumnInfo> columns = {
       column(spec.is_current_column, plain_type(Kind::boolean)),

@@ -52,7 +52,7 @@ void plan_in_database(const PlanInput& input, Plan& plan) {
     Misfit misfit = misfit_of(from, to.type, spec);
     // The value to compare with may itself be rounded, if it has more places than a column can.
     if (misfit == Misfit::shows_in_comparison && from.kind == Kind::decimal &&
-        input.destination.derive_column(to.name, from, {0, true}).type.scale < from.scale) {
+        input.derive_column(to.name, from, {0, true}).type.scale < from.scale) {
       misfit = Misfit::may_pass_unseen;
     }
     if (misfit == Misfit::may_pass_unseen) {

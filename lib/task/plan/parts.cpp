@@ -74,7 +74,7 @@ void plan_order(const PlanInput& input, Plan& plan) {
   }
   const Names names = names_at(input.source, plan.order);
   if (TableInfo{.indexes = input.source.indexes}.is_indexed_by(names)) return;
-  // MySQL sorts labels in one order and compares them in another, so no checkpoint fits the sort.
+  // A server may sort labels in one order and compare them in another, and no checkpoint fits that.
   const bool has_labels = std::ranges::any_of(plan.order, [&](size_t at) {
     const Kind kind = input.source.columns[at].type.kind;
     return kind == Kind::enumeration || kind == Kind::set;

@@ -48,7 +48,7 @@ void plan_path(const PlanInput& input, Plan& plan) {
   const TableInfo& table = plan.write.table;
   const bool clears = plan.write.clears();
   // TRUNCATE would also remove rows that a policy hides from this user.
-  plan.write.truncates = clears && input.destination.capabilities().transactional_ddl &&
+  plan.write.truncates = clears && input.capabilities.transactional_ddl &&
                          !spec.destination.clear_with_delete && !table.filters_rows &&
                          plan.write.slice.empty();
   // A read of the table itself must end before the table can be emptied.

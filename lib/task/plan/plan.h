@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -44,8 +45,11 @@ struct Plan {
 struct PlanInput {
   const TaskSpec& spec;
   const SourceInfo& source;
-  const TableInfo& table;          // With its inbound keys, where the mode needs them.
-  const Destination& destination;  // For its const members alone, which contact nothing.
+  const TableInfo& table;  // With its inbound keys, where the mode needs them.
+  // These three are the destination's, and contact nothing.
+  Capabilities capabilities;
+  std::function<ColumnInfo(const std::string& name, const Type& from, ColumnUse)> derive_column;
+  std::function<std::string(const AddColumns&)> render;
   bool same_database = false;
   bool may_stay_in_database = true;
 };

@@ -21,9 +21,8 @@ std::vector<size_t> copied_key(const PlanInput& input) {
     const auto at = position_of(input.source.columns, name);
     if (!at) return {};
     const Type& type = input.source.columns[*at].type;
-    const Type indexed =
-        input.destination.derive_column(name, type, {primary->columns.size()}).type;
-    const Type plain = input.destination.derive_column(name, type, {}).type;
+    const Type indexed = input.derive_column(name, type, {primary->columns.size()}).type;
+    const Type plain = input.derive_column(name, type, {}).type;
     if (indexed.max_length < std::min({plain.max_length, plain.max_bytes, type.max_length}))
       return {};
     key.push_back(*at);
@@ -50,8 +49,7 @@ void plan_rebuild(const PlanInput& input, Plan& plan) {
       attached || input.spec.destination.clear_with_delete || input.spec.errors.skip_bad_rows;
   if (stays_in_place ? std::ranges::is_permutation(loaded, proposed.columns, same_column)
                      : std::ranges::equal(loaded, proposed.columns, same_column)) {
-    plan.write.creates =
-        !attached && !has_hooks(input.spec) && input.destination.capabilities().swaps_tables;
+    plan.write.creates = !attached && !has_hooks(input.spec) && input.capabilities.swaps_tables;
     return;
   }
   if (attached) {
@@ -66,8 +64,7 @@ void plan_rebuild(const PlanInput& input, Plan& plan) {
   plan.write.table = proposed;
   plan.write.table.checks_late = old.checks_late;
   plan.write.table.partitioned = old.partitioned;
-  if (!input.destination.capabilities().transactional_ddl)
-    return;  // Its create() keeps or refuses.
+  if (!input.capabilities.transactional_ddl) return;  // Its create() keeps or refuses.
   const auto is_dropped = [&](const std::string& column) {
     return position_of(loaded, column) && !position_of(proposed.columns, column);
   };
@@ -95,7 +92,7 @@ TableInfo propose_table(const PlanInput& input) {
     const ColumnInfo& from = input.source.columns[at];
     const bool in_key = std::ranges::find(key, at) != key.end();
     const ColumnUse use{in_key ? key.size() + (keeps_history ? 1 : 0) : 0, input.same_database};
-    table.columns[at] = input.destination.derive_column(table.columns[at].name, from.type, use);
+    table.columns[at] = input.derive_column(table.columns[at].name, from.type, use);
     table.columns[at].nullable =
         !in_key &&
         (from.nullable || (spec.errors.zero_dates_to_null && from.type.allows_zero_dates));
@@ -137,8 +134,7 @@ void choose_table(const PlanInput& input, Plan& plan) {
       input.spec.destination.where.empty()) {
     plan_rebuild(input, plan);
   }
-  if (plan.write.creates && has_hooks(input.spec) &&
-      !input.destination.capabilities().transactional_ddl) {
+  if (plan.write.creates && has_hooks(input.spec) && !input.capabilities.transactional_ddl) {
     throw Error(
         ErrorCode::unsupported_table,
         "creating " + name + " would commit, so pre_sql and post_sql cannot share its transaction",

@@ -30,11 +30,7 @@ Source& SortedRead::source() {
   if (plan_.write.loose_key.empty() && plan_.write.lossy_key.empty()) return *task_.source;
   own_source_ = task_.connector.source();
   const SourceInfo now = own_source_->describe(task_.spec.source.selection);
-  if (const auto change = change_of_columns(task_.source_info.columns, now.columns)) {
-    throw Error(ErrorCode::transaction_conflict,
-                "the source changed as the run started: " + *change,
-                "Nothing was committed. Run the task again.");
-  }
+  refuse_migration("the source", change_of_columns(task_.source_info.columns, now.columns));
   return *own_source_;
 }
 

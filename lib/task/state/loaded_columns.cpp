@@ -97,7 +97,7 @@ std::vector<LoadedColumn> loaded_columns(const Task& task, const Plan& plan) {
   for (size_t at = 0; at < plan.write.loaded; ++at) {
     const ColumnInfo& from = task.source_info.columns[plan.request.columns[at]];
     const ColumnInfo& to = plan.write.columns[at];
-    // PostgreSQL's ALTER TABLE may change a column's values as it widens them, with USING.
+    // Where columns are numbered, ALTER TABLE ... USING may change values as it widens them.
     std::string traits =
         (from.number != 0 ? from.type.name : broad_type(from.type)) + " to " + broad_type(to.type);
     if (is_calendar(from.type.kind) && !task.spec.source.timezone.is_utc())

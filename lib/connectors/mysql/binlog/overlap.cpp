@@ -44,14 +44,8 @@ class Overlap::PatchedReader final : public Reader {
   void copy(const Batch& from, size_t row, Batch& to) const {
     for (size_t at = 0; at < to.columns.size(); ++at) {
       const Column& column = from.columns[at];
-      if (column.is_null(row)) {
-        to.columns[at].add_null();
-      } else if (overlap_.fixed_width_[at]) {
-        to.columns[at].add_number(column.number(row));
-      } else {
-        to.columns[at].add_bytes(column.bytes(row));
-        to.bytes_read += column.bytes(row).size();
-      }
+      to.columns[at].add_row(column, row, overlap_.fixed_width_[at]);
+      if (!overlap_.fixed_width_[at]) to.bytes_read += column.bytes(row).size();
       to.bytes_read += sizeof(int64_t);
     }
     ++to.rows;
@@ -91,11 +85,7 @@ std::unique_ptr<Reader> Overlap::applied_to(std::unique_ptr<Reader> snapshot) co
 
 void Overlap::write_key(const Batch& rows, size_t row, std::string& out) const {
   out.clear();
-  for (const size_t at : key_columns_) {
-    const Value value = rows.columns[at].value(row, fixed_width_[at]);
-    const int64_t head = fixed_width_[at] ? value.number : std::ssize(value.bytes);
-    out.append(reinterpret_cast<const char*>(&head), sizeof head).append(value.bytes);
-  }
+  for (const size_t at : key_columns_) rows.columns[at].append_key_part(row, fixed_width_[at], out);
 }
 
 }  // namespace rowlift::binlog
