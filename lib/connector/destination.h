@@ -116,8 +116,8 @@ class Transaction {
 
   virtual std::unique_ptr<TableWrite> open(const WritePlan& plan, RejectSink reject) = 0;
 
-  // Nothing forgets the state, and that of each name that goes on from the task's with a slash. A
-  // position is saved only for a table that is open, and never moves back.
+  // With no `state` it deletes the stored one, and that of each name that is the task's, a slash
+  // and more. A position is saved only for a table that is open, and never moves back.
   virtual void save_state(const Identity& identity, const std::optional<State>& state) = 0;
 
   // A task's throws commit_unknown if the reply was lost and the outcome cannot be found out.

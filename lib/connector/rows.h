@@ -46,18 +46,12 @@ struct RejectedRow {
 // Takes each row that cannot land, and throws to end the run.
 using RejectSink = std::function<void(const RejectedRow&)>;
 
-// One batch, as TableWrite::encode() has made it ready to send.
+// One batch, ready to send.
 struct EncodedBatch {
-  Buffer wire;
+  Buffer wire;               // A task's rows, from TableWrite::encode().
   std::vector<size_t> ends;  // Of each row in `wire`.
   std::vector<int64_t> ordinals;
-
-  // For a destination that takes columns. The other three back it, unless it is borrowed.
-  RowSet rows;
-  std::vector<Column> columns;
-  std::vector<ChangeId> change_ids;
-  std::vector<uint8_t> deleted;
-
+  RowSet rows;                       // A pipeline's, which are not encoded ahead.
   std::vector<RejectedRow> rejects;  // Rows that could not convert.
   int64_t last_ordinal = 0;
 

@@ -6,9 +6,7 @@ namespace rowlift {
 
 size_t EncodedBatch::memory() const {
   constexpr size_t kPerItem = 64;
-  size_t total = sizeof *this + 4 * kPerItem + wire.size() + ends.size() * 2 * sizeof(size_t) +
-                 change_ids.size() * sizeof(ChangeId);
-  for (const Column& column : columns) total += column.memory();
+  size_t total = sizeof *this + 4 * kPerItem + wire.size() + ends.size() * 2 * sizeof(size_t);
   for (const RejectedRow& reject : rejects) {
     total += sizeof reject + reject.reason.size();
     for (const auto& value : reject.values) total += kPerItem + (value ? value->size() : 0);
@@ -16,20 +14,9 @@ size_t EncodedBatch::memory() const {
   return total;
 }
 
-void TableWrite::encode(const RowSet& rows, size_t begin, size_t end, EncodedBatch& batch) const {
-  batch.columns.resize(rows.columns.size());
-  batch.rows.columns.clear();
-  for (size_t at = 0; at < rows.columns.size(); ++at) {
-    batch.columns[at].add_rows(*rows.columns[at], begin, end,
-                               is_fixed_width(plan_.columns[at].type.kind));
-    batch.rows.columns.push_back(&batch.columns[at]);
-  }
-  if (rows.change_ids.empty()) return;
-  std::ranges::copy(rows.change_ids.subspan(begin, end - begin),
-                    std::back_inserter(batch.change_ids));
-  std::ranges::copy(rows.deleted.subspan(begin, end - begin), std::back_inserter(batch.deleted));
-  batch.rows.change_ids = batch.change_ids;
-  batch.rows.deleted = batch.deleted;
+void TableWrite::encode(const RowSet& /*rows*/, size_t /*begin*/, size_t /*end*/,
+                        EncodedBatch& /*batch*/) const {
+  refuse("load");
 }
 
 void TableWrite::send_now(RowSet rows) {

@@ -142,8 +142,8 @@ struct WriteProgress {
 };
 
 // The way into one table. It must not outlive its transaction, and its memory is bounded however
-// much is sent. Only send() must be implemented: the other members have nothing to do where rows
-// land as they are sent, or else refuse.
+// much is sent. A task needs encode(), send() and apply(), and a pipeline send() and progress().
+// The other members serve some plans only, and by default refuse or do nothing.
 //
 // A database's changes come again with the same ids after a restart. So a destination that has no
 // transaction across tables may store changes before the commit, together with the last committed
@@ -158,10 +158,11 @@ class TableWrite {
 
   std::string_view path() const { return path_; }  // The report's write_path.
 
-  // Adds rows `begin` to `end` to `batch`, on any thread. By default it copies their columns.
+  // Adds rows `begin` to `end` to `batch`, on any thread.
   virtual void encode(const RowSet& rows, size_t begin, size_t end, EncodedBatch& batch) const;
-  // Takes batches until there are no more. `skips` says that the RejectSink may return. If another
-  // session has altered the table, it throws transaction_conflict before it stores a row.
+  // Takes batches until there are no more, and hands their `rejects` to the RejectSink. `skips`
+  // says that the sink may return. If another session has altered the table, it throws
+  // transaction_conflict before it stores a row.
   virtual void send(const NextBatch& next, bool skips) = 0;
   // Sends a few changes from the calling thread, without copying them.
   void send_now(RowSet rows);

@@ -85,7 +85,7 @@ struct WritePlan {
   bool reconciles = false;  // A replace that goes by key, and does not clear the table.
   bool truncates = false;
   bool is_alone = true;      // No other table shares the transaction.
-  bool defers_keys = false;  // The tables that do refer to each other in a circle.
+  bool defers_keys = false;  // Its foreign keys are part of a circle of tables.
 
   bool may_create = false;  // The table is a transform's target.
   bool creates = false;     // For the first time or anew, as of the commit.

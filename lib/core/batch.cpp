@@ -19,12 +19,6 @@ void Column::add_all_bytes(const Column& other) {
   bytes_.append(other.bytes_.slice(0, static_cast<size_t>(other.cells_[other.size_])));
 }
 
-void Column::add_rows(const Column& other, size_t begin, size_t end, bool fixed_width) {
-  if (end - begin == other.size_)
-    return fixed_width ? add_all_numbers(other, 0) : add_all_bytes(other);
-  for (size_t row = begin; row < end; ++row) add_row(other, row, fixed_width);
-}
-
 void Column::reserve(size_t rows, size_t bytes) {
   if (bytes > 0) bytes_.room(bytes);
   if (rows <= nulls_.size()) return;

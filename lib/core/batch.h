@@ -55,7 +55,6 @@ class Column {
     if (other.is_null(row)) return add_null();
     fixed_width ? add_number(other.number(row)) : add_bytes(other.bytes(row));
   }
-  void add_rows(const Column& other, size_t begin, size_t end, bool fixed_width);
   // These append every row of another column.
   void add_all_numbers(const Column& other, int64_t shift);
   void add_all_bytes(const Column& other);

@@ -37,14 +37,16 @@ void Applier::load_snapshot(const SourceTable& table_schema, const Position& pos
     picked_.resize(batch.rows);
     std::iota(picked_.begin(), picked_.end(), 0);
     std::swap(changes.rows, batch);
-    EncodedBatch encoded;
-    target_->encode(mapper_->map(changes, picked_), 0, picked_.size(), encoded);
+    EncodedBatch encoded{.rows = mapper_->map(changes, picked_)};
     std::swap(changes.rows, batch);
     return encoded;
   };
   std::vector<Stream> streams;
   if (reader) streams.push_back({std::move(reader), encode});
-  transfer(std::move(streams), *target_, {uncommitted_.snapshot, uncommitted_.bytes_read});
+  transfer(std::move(streams), *target_,
+           {.rows_read = uncommitted_.snapshot,
+            .bytes_read = uncommitted_.bytes_read,
+            .reads_ahead = false});
   reach_failure_point("snapshot_copied");
   save(position);
   transaction_.commit();

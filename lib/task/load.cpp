@@ -23,11 +23,11 @@ Load::Load(Task& task, const Plan& plan, Transaction& transaction, Chunk chunk, 
   if (late_ != nullptr) errors_.remember_in(late_->window().rejected);
 }
 
-void Load::read() {
+void Load::stage() {
   require_own_slice();
   write_ = transaction_.open(plan_.write, std::bind_front(&RowErrors::add, &errors_));
   if (!plan_.write.stages) return;
-  stage_rows();
+  send_all();
   check_lookalike_keys();
   end_read();
   deduplicated_ = write_->sift(RepeatedRows{}).held;
@@ -138,7 +138,7 @@ void Load::copy_in_database(const Filter& filter, std::optional<size_t> stamp) {
   if (copied.greatest) watermark_.value().observe(*copied.greatest);
 }
 
-void Load::stage_rows() {
+void Load::send_all() {
   if (plan_.key_scan && chunk_.removes_missing) scan_present_keys();
   if (plan_.newer_keys) {
     Filter later = chunk_.filter;

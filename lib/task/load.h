@@ -33,9 +33,9 @@ class Load {
   // All must outlive it.
   Load(Task& task, const Plan& plan, Transaction& transaction, Chunk chunk, Report& report);
 
-  void read();  // If the plan stages its rows, sends and sifts them.
-  void remove();
-  void write();
+  void stage();   // Opens the write. If the plan stages its rows, reads, sends and sifts them.
+  void remove();  // The stored rows that must go first.
+  void write();   // Lands the staged rows, or else reads and sends them now.
   void finish(bool ends_run);
   void conclude();  // Moves the watermark, and makes the rejects safe.
 
@@ -46,7 +46,7 @@ class Load {
             std::optional<int64_t> expected_rows = {});
   void send_main();
   void copy_in_database(const Filter& filter, std::optional<size_t> stamp);
-  void stage_rows();
+  void send_all();
   void scan_present_keys();
   void drop_rows_read_before();
   void end_read();

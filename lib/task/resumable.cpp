@@ -148,13 +148,13 @@ class ResumableRun {
 
   void load(const Chunk& chunk) {
     Load load(task_, plan_, *transaction_, chunk, report_);
-    load.read();
+    load.stage();
     load.remove();
     load.write();
     const bool has_more = chunk.sorted != nullptr
                               ? chunk.sorted->chunk_end().has_value()
                               : chunk.filter.keys && !chunk.filter.keys->through.empty();
-    load.finish(!has_more);
+    load.finish(!has_more && !(report_.resumed && chunk.filter.keys));  // Or catch_up() follows.
     load.conclude();
     if (plan_.write.history) plan_.write.history->is_checked = true;
   }

@@ -55,7 +55,7 @@ class GroupRun {
       locate(at, attempt.read_whole.contains(at) || (attempt.reads_children_again && is_child(at)));
     });
     parents_first([&](size_t at) { open(at); });
-    parents_first([&](size_t at) { loads_[at].read(); });
+    parents_first([&](size_t at) { loads_[at].stage(); });
     try {
       write();
     } catch (const Error& error) {
@@ -148,7 +148,7 @@ class GroupRun {
       children_first([&](size_t at) { loads_[at].finish(true); });
     } catch (const Error& error) {
       // Deferred keys are checked for all the tables at once.
-      if (group_.is_circular && error.code() == ErrorCode::row_error) culprit_.reset();
+      if (group_.is_circular && error.code() != ErrorCode::row_still_referenced) culprit_.reset();
       throw;
     }
   }

@@ -59,21 +59,21 @@ Connector::Connector(const TaskSpec& spec, Cancellation& cancellation)
       std::min(options_.connect_timeout_seconds, spec.limits.stall_timeout_seconds);
 }
 
-ConnectOptions Connector::options_for(const Endpoint& endpoint) const {
+ConnectOptions Connector::options_for(const Endpoint& endpoint, Role role) const {
   ConnectOptions options = options_;
   options.endpoint = endpoint;
   options.pool = shared_pool().get();
+  options.role = role;
   return options;
 }
 
 std::unique_ptr<Source> Connector::source() const {
   return system_for(spec_.source.endpoint.scheme)
-      .connect_source(options_for(spec_.source.endpoint));
+      .connect_source(options_for(spec_.source.endpoint, Role::source));
 }
 
 std::unique_ptr<Destination> Connector::destination() const {
-  ConnectOptions options = options_for(spec_.destination.endpoint);
-  options.role = Role::destination;
+  ConnectOptions options = options_for(spec_.destination.endpoint, Role::destination);
   // No reset undoes all that a statement can do to its session, such as SET ROLE.
   if (!spec_.destination.pre_sql.empty() || !spec_.destination.post_sql.empty())
     options.pool = nullptr;
@@ -81,9 +81,8 @@ std::unique_ptr<Destination> Connector::destination() const {
 }
 
 std::unique_ptr<Source> Connector::destination_as_source(Role role) const {
-  ConnectOptions options = options_for(spec_.destination.endpoint);
-  options.role = role;
-  return system_for(spec_.destination.endpoint.scheme).connect_source(options);
+  return system_for(spec_.destination.endpoint.scheme)
+      .connect_source(options_for(spec_.destination.endpoint, role));
 }
 
 Identity with_suffix(Identity identity, const std::string& suffix) {

@@ -30,7 +30,7 @@ class Connector {
   std::unique_ptr<Source> destination_as_source(Role role = Role::source) const;
 
  private:
-  ConnectOptions options_for(const Endpoint& endpoint) const;
+  ConnectOptions options_for(const Endpoint& endpoint, Role role) const;
 
   const TaskSpec& spec_;
   ConnectOptions options_;

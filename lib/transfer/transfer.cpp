@@ -17,7 +17,7 @@ class Readers {
       : options_(options), channel_(kBytesAhead, streams.size()) {
     for (Stream& stream : streams) {
       Worker& worker = workers_.emplace_back(std::move(stream));
-      worker.thread = std::jthread([this, &worker] { work(worker); });
+      if (options.reads_ahead) worker.thread = std::jthread([this, &worker] { work(worker); });
     }
   }
   Readers(const Readers&) = delete;
@@ -36,7 +36,7 @@ class Readers {
   // Waits for the source, and throws what it threw.
   EncodedBatch* next() {
     taken_.reset();
-    taken_ = channel_.pop();
+    taken_ = options_.reads_ahead ? channel_.pop() : read_in_turn();
     if (options_.progress != nullptr) options_.progress->reach(rows_);
     return taken_ ? &*taken_ : nullptr;
   }
@@ -52,18 +52,30 @@ class Readers {
     std::jthread thread;
   };
 
+  std::optional<EncodedBatch> read(Stream& stream, Batch& batch) {
+    if (!stream.reader->next(batch)) return {};
+    const auto rows = static_cast<int64_t>(batch.rows);
+    const int64_t before = options_.last_ordinal + rows_.fetch_add(rows);
+    bytes_ += static_cast<int64_t>(batch.bytes_read);
+    EncodedBatch encoded = stream.encode(batch, before + 1);
+    encoded.last_ordinal = before + rows;
+    return encoded;
+  }
+
+  std::optional<EncodedBatch> read_in_turn() {
+    for (; !workers_.empty(); workers_.pop_front()) {
+      if (auto encoded = read(workers_.front().stream, lent_)) return encoded;
+    }
+    return {};
+  }
+
   void work(Worker& worker) {
     std::exception_ptr failure;
     try {
-      for (Batch batch; worker.stream.reader->next(batch);) {
-        const auto rows = static_cast<int64_t>(batch.rows);
-        const int64_t before = options_.last_ordinal + rows_.fetch_add(rows);
-        bytes_ += static_cast<int64_t>(batch.bytes_read);
-        EncodedBatch encoded = worker.stream.encode(batch, before + 1);
-        encoded.last_ordinal = before + rows;
+      for (Batch batch; auto encoded = read(worker.stream, batch);) {
         batch.reset(batch.columns.size());  // Lets go of a huge row before the wait.
-        const size_t bytes = encoded.memory();
-        if (!channel_.push(std::move(encoded), bytes)) return;
+        const size_t bytes = encoded->memory();
+        if (!channel_.push(std::move(*encoded), bytes)) return;
       }
     } catch (...) {
       failure = std::current_exception();
@@ -74,6 +86,7 @@ class Readers {
 
   const Transfer& options_;
   Channel<EncodedBatch> channel_;
+  Batch lent_;
   std::optional<EncodedBatch> taken_;
   std::atomic<int64_t> rows_ = 0;
   std::atomic<int64_t> bytes_ = 0;

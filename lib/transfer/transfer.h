@@ -6,7 +6,7 @@
 
 namespace rowlift {
 
-// A reader, and what makes each of its batches ready to send. Both run on a thread of their own.
+// A reader, and what makes each of its batches ready to send.
 struct Stream {
   std::unique_ptr<Reader> reader;
   std::function<EncodedBatch(Batch&, int64_t first_ordinal)> encode;
@@ -18,9 +18,12 @@ struct Transfer {
   int64_t last_ordinal = 0;  // The rows are numbered on from there.
   bool skips = false;        // As in TableWrite::send().
   Progress* progress = nullptr;
+  // Each stream then has a thread of its own. Otherwise a batch may borrow its rows, which spares a
+  // copy where the destination takes columns.
+  bool reads_ahead = true;
 };
 
-// Sends every row, while the streams read a bounded distance ahead. A failure on either side
+// Sends every row, in bounded memory. A failure on either side
 // cancels the other, on the server too. Returns how many rows were read.
 int64_t transfer(std::vector<Stream> streams, TableWrite& write, const Transfer& options);
 

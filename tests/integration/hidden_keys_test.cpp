@@ -83,5 +83,21 @@ TEST_CASE("a hidden foreign key is found whatever its tables are called", "[hidd
   CHECK(box.destination.run(R"(SELECT * FROM "café-menu", "my orders")") == "1|1|1");
 }
 
+TEST_CASE("a transform does not swap out a table that a hidden key refers to", "[hidden_keys]") {
+  Sandbox box(Route{postgres(), EACH(engines(Family::mysql))});
+  box.source.create("id int");
+  box.source.insert("(1)");
+  const Task task = full_refresh().transform("SELECT id FROM items", "made");
+  REQUIRE_THAT(box.run(task), Commits());
+  Database other(box.destination.server());
+  box.destination.run("ALTER TABLE made ADD UNIQUE (id)");
+  other.create("id int, FOREIGN KEY (id) REFERENCES " + box.destination.name() + ".made (id)");
+  const User loader = box.destination.create_user();
+  box.destination.grant("ALL", box.destination.name() + ".*", loader);
+  box.destination.grant("PROCESS", "*.*", loader);
+  CHECK_THAT(box.run(task.with("destination.uri", box.destination.uri(loader))),
+             Fails("permission_denied", {"has a foreign key to"}));
+}
+
 }  // namespace
 }  // namespace rowlift::test

@@ -177,13 +177,16 @@ TEST_CASE_METHOD(PostgresBox, "the slot advances while the followed tables are i
   CHECK_THAT(pipeline.stop(SIGTERM), Streams(""));
 }
 
-TEST_CASE_METHOD(PostgresBox, "a large table's snapshot comes in order", "[pipeline][pgoutput]") {
+TEST_CASE_METHOD(PostgresBox, "a large table's snapshot comes in order, over one connection or two",
+                 "[pipeline][pgoutput]") {
   create("id int PRIMARY KEY, filler text");
-  // A row for each page, and many pages with none.
+  // A row for each page, and some stripes of pages with none.
   source.run(
       "ALTER TABLE items SET (fillfactor = 10);"
       "INSERT INTO items SELECT n, repeat('x', 700) FROM generate_series(1, 2560) n;"
       "DELETE FROM items WHERE id BETWEEN 500 AND 1499");
+  const bool scans_ranges = GENERATE(true, false);
+  if (!scans_ranges) source.run("ALTER DATABASE " + source.name() + " SET enable_tidscan = off");
   tables = change_log();
 
   CHECK_THAT(catch_up(), Streams("snapshot 1560"));

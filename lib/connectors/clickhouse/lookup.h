@@ -8,7 +8,7 @@
 
 namespace rowlift::clickhouse {
 
-// As Target::read_stored(), of a mirror whose stored position is `durable`.
+// As TableWrite::read_stored(), of a mirror whose stored position is `durable`.
 std::vector<std::optional<TextRow>> look_up(Client& client, const WritePlan& plan,
                                             const VersionColumns& version, ChangeId durable,
                                             const RowLookup& lookup);

@@ -17,7 +17,7 @@ class LiveFiles {
  public:
   LiveFiles(Storage& storage, const Table& table, std::vector<Field> key);
 
-  // As Target::read_stored(). `fields` hold strings or bytes.
+  // As TableWrite::read_stored(). `fields` hold strings or bytes.
   std::vector<std::optional<TextRow>> look_up(Storage& storage, const std::vector<Column>& keys,
                                               const std::vector<Field>& fields) const;
 

@@ -28,11 +28,18 @@ CopyReader::CopyReader(Connection& connection, std::string select, std::vector<T
   }
 }
 
+void CopyReader::request() {
+  const bool binary = connection_.flavor().binary_copy;
+  connection_.send("COPY (" + select_ + ") TO STDOUT" + (binary ? " (FORMAT binary)" : ""));
+  phase_ = Phase::requested;
+}
+
 bool CopyReader::next(Batch& batch) {
   batch.reset(types_.size());
   const bool binary = connection_.flavor().binary_copy;
-  if (phase_ == Phase::waiting) {
-    connection_.run("COPY (" + select_ + ") TO STDOUT" + (binary ? " (FORMAT binary)" : ""));
+  if (phase_ == Phase::waiting) request();
+  if (phase_ == Phase::requested) {
+    connection_.finish();
     phase_ = Phase::header;
   }
   while (phase_ != Phase::done && batch.rows < batch_rows_ && batch.bytes_read < kBatchBytes) {

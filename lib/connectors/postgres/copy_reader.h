@@ -11,17 +11,20 @@
 
 namespace rowlift::postgres {
 
+inline constexpr int kSnapshotBatchRows = 8192;
+
 // Reads the rows of a query with COPY TO.
 class CopyReader final : public Reader {
  public:
   // `select` yields `types`: as they are if the request wants wire rows or they have a codec, else
-  // as text. It starts at the first next().
+  // as text. It starts at request(), or else at the first next().
   CopyReader(Connection& connection, std::string select, std::vector<Type> types,
              const ReadRequest& request);
 
   // `check` runs on the connection after the last row, and may throw.
   void check_at_end(std::function<void()> check) { check_at_end_ = std::move(check); }
 
+  void request();
   bool next(Batch& batch) override;
   void cancel() override { connection_.interrupt(true); }
 
@@ -37,7 +40,7 @@ class CopyReader final : public Reader {
   bool wire_rows_;
   size_t batch_rows_;
   std::function<void()> check_at_end_;
-  enum class Phase { waiting, header, rows, done } phase_ = Phase::waiting;
+  enum class Phase { waiting, requested, header, rows, done } phase_ = Phase::waiting;
 };
 
 }  // namespace rowlift::postgres

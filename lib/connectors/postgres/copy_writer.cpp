@@ -7,9 +7,12 @@
 
 namespace rowlift::postgres {
 
-CopyWriter::CopyWriter(Connection& connection, Target target, std::function<bool()> may_freeze)
+CopyWriter::CopyWriter(Connection& connection, const Dialect& dialect, Target target,
+                       std::function<bool()> may_freeze)
     : connection_(connection),
       target_(std::move(target)),
+      column_list_(dialect.list(names_of(target_.columns)) +
+                   (target_.numbered ? ", " + sql::kOrdinal : "")),
       may_freeze_(std::move(may_freeze)),
       binary_(connection.flavor().binary_copy) {
   for (const ColumnInfo& column : target_.columns) {
@@ -65,7 +68,7 @@ void CopyWriter::write(const NextPiece& next_piece, bool /*alone*/) {
   Names options;
   if (binary_) options.emplace_back("FORMAT binary");
   if (may_freeze_()) options.emplace_back("FREEZE");
-  connection_.run("COPY " + target_.table_and_columns + " FROM STDIN" +
+  connection_.run("COPY " + target_.table + " (" + column_list_ + ")" + " FROM STDIN" +
                   (options.empty() ? "" : " (" + join(options) + ")"));
   server_spoke_ = false;
   int64_t sent = 0;

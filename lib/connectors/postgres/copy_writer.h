@@ -6,6 +6,7 @@
 #include "connector/table.h"
 #include "connectors/postgres/binary_format.h"
 #include "connectors/postgres/connection.h"
+#include "connectors/postgres/dialect.h"
 #include "connectors/sql/row_writer.h"
 
 namespace rowlift::postgres {
@@ -14,7 +15,7 @@ namespace rowlift::postgres {
 class CopyWriter final : public RowWriter {
  public:
   struct Target {
-    std::string table_and_columns;  // `"t" ("a", "b")`.
+    std::string table;  // Quoted.
     std::vector<ColumnInfo> columns;
     bool numbered = false;
     bool wire_rows = false;
@@ -22,7 +23,8 @@ class CopyWriter final : public RowWriter {
   };
 
   // `may_freeze` says, at each write, whether the table was emptied or made in this subtransaction.
-  CopyWriter(Connection& connection, Target target, std::function<bool()> may_freeze);
+  CopyWriter(Connection& connection, const Dialect& dialect, Target target,
+             std::function<bool()> may_freeze);
 
   std::string_view path() const override { return binary_ ? "copy_binary" : "copy_text"; }
   void encode(const RowSet& rows, size_t begin, size_t end, Buffer& wire,
@@ -37,6 +39,7 @@ class CopyWriter final : public RowWriter {
 
   Connection& connection_;
   Target target_;
+  std::string column_list_;
   std::function<bool()> may_freeze_;
   std::vector<Codec> codecs_;
   bool binary_;

@@ -167,10 +167,8 @@ class PostgresDestination final : public sql::SqlDestination {
   std::unique_ptr<RowWriter> writer(const std::string& table,
                                     const std::vector<ColumnInfo>& columns,
                                     bool numbered) override {
-    CopyWriter::Target target{.columns = columns, .numbered = numbered};
-    target.table_and_columns = table + " (" + dialect_.list(names_of(columns)) +
-                               (numbered ? ", " + sql::kOrdinal : "") + ")";
-    return std::make_unique<CopyWriter>(connection_, std::move(target), [] { return false; });
+    return std::make_unique<CopyWriter>(
+        connection_, dialect_, CopyWriter::Target{table, columns, numbered}, [] { return false; });
   }
 
   Connection connection_;

@@ -6,10 +6,10 @@
 #include "connector/definition_change.h"
 #include "connectors/postgres/activity.h"
 #include "connectors/postgres/catalog.h"
-#include "connectors/postgres/copy_reader.h"
 #include "connectors/postgres/inheritance.h"
 #include "connectors/postgres/row_security.h"
 #include "connectors/postgres/stale_snapshot.h"
+#include "connectors/postgres/striped_reader.h"
 #include "connectors/sql/sql_source.h"
 #include "core/calendar.h"
 #include "core/text.h"
@@ -19,8 +19,6 @@ namespace {
 
 using sql::cell;
 using sql::flag;
-
-constexpr int kScansPageRanges = 140000;  // The first release that can, without the rest.
 
 class PostgresSource;
 

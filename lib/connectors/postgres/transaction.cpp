@@ -175,16 +175,15 @@ class PostgresTransaction final : public sql::SqlTransaction {
     restore_settings();
     if (ran_user_sql_ && plan.table.exists) require_planned_types(plan);
     CopyWriter::Target target{
+        .table = table,
         .columns = sql::written_columns(plan, staged),
         .numbered = staged,
         .wire_rows = plan.wire_rows,
         .checks_late = !connection_.flavor().full_catalog || (!staged && plan.table.checks_late)};
-    target.table_and_columns = table + " (" + dialect_.list(names_of(target.columns)) +
-                               (staged ? ", " + sql::kOrdinal : "") + ")";
     const bool partitioned = plan.table.partitioned;
-    return std::make_unique<CopyWriter>(connection_, std::move(target), [this, table, partitioned] {
-      return emptied_ == table && !partitioned;
-    });
+    return std::make_unique<CopyWriter>(
+        connection_, dialect_, std::move(target),
+        [this, table, partitioned] { return emptied_ == table && !partitioned; });
   }
 
   // Those that bear on a value, which pre_sql may have changed.

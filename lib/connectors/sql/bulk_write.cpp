@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "connectors/sql/delivery.h"
-#include "connectors/sql/old_rows.h"
+#include "connectors/sql/spared_rows.h"
 #include "connectors/sql/steps.h"
 
 namespace rowlift::sql {
@@ -24,7 +23,7 @@ class BulkWrite final : public TableWrite {
         check_history(stage_.session, stage_.dialect, plan))
       adopt_rows(stage_.session, stage_.dialect, plan, instant_of(*plan.history));
     if (plan.spares_rejected && (plan.creates ? plan.existing : plan.table).exists && has_rows())
-      old_rows_.emplace(transaction, plan);
+      spared_.emplace(transaction, plan);
     // With no rows and nothing to delete or expire, the stage is never made.
     if (plan.finds_missing) make_stage();
   }
@@ -42,7 +41,7 @@ class BulkWrite final : public TableWrite {
       return batch;
     };
     const auto keep_key = [&](const RejectedRow& row) {
-      if (old_rows_) old_rows_->spare(row.ordinal, row.key);
+      if (spared_) spared_->spare(row.ordinal, row.key);
       if (plan_.finds_missing && plan_.method != Write::keys) stage_.keep_key(row.ordinal, row.key);
     };
     const int64_t rows =
@@ -73,7 +72,7 @@ class BulkWrite final : public TableWrite {
       return {.values = values_of_absent_keys(stage_, *absent)};
     if (const auto* unmatched = std::get_if<UnmatchedColumns>(&question))
       return {.columns = unmatched_columns(stage_, unmatched->match)};
-    stage_.seal(last_ordinal_);
+    stage_.seal(last_ordinal_);  // What is left is LookalikeKeys, which comes before any sifting.
     return find_lookalikes(stage_);
   }
 
@@ -87,7 +86,7 @@ class BulkWrite final : public TableWrite {
       reject_lookalikes(stage_, *stage_of(lookalikes->source_keys), lookalikes->complete);
       return {};
     }
-    create_table();
+    create_table();  // What is left is RepeatedRows, which ends the sending.
     if (last_ordinal_ == 0) return {};
     stage_.seal(last_ordinal_);
     confine(stage_);
@@ -114,7 +113,7 @@ class BulkWrite final : public TableWrite {
       if (!plan_.key.empty()) return merge(stage_);
       counts_.inserted = insert_all(stage_);
     }
-    if (old_rows_) old_rows_->restore(counts_);
+    if (spared_) spared_->restore(counts_);
     return counts_;
   }
 
@@ -146,7 +145,7 @@ class BulkWrite final : public TableWrite {
     reject_(row);
     TextRow key;
     for (const size_t at : plan_.spared_key) key.push_back(row.values[at]);
-    if (old_rows_) old_rows_->spare(row.ordinal, key);
+    if (spared_) spared_->spare(row.ordinal, key);
   }
 
   void make_stage() {
@@ -165,7 +164,7 @@ class BulkWrite final : public TableWrite {
   void make_room() {
     create_table();
     if (!plan_.clears() || plan_.creates || std::exchange(is_cleared_, true)) return;
-    if (old_rows_) old_rows_->save();
+    if (spared_) spared_->save();
     counts_.deleted = transaction_.clear({name_, plan_.slice}, plan_.truncates);
     if (!plan_.table.filters_rows || !has_rows()) return;
     throw Error(ErrorCode::permission_denied,
@@ -178,7 +177,7 @@ class BulkWrite final : public TableWrite {
   const RejectSink reject_;
   Staging stage_;
   const std::unique_ptr<RowWriter> writer_;
-  std::optional<OldRows> old_rows_;
+  std::optional<SparedRows> spared_;
   Counts counts_;  // For apply() to return.
   int64_t last_ordinal_ = 0;
   bool has_stage_ = false;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "connectors/sql/row_lookup.h"
+#include "connectors/sql/steps.h"
 #include "core/text.h"
 
 namespace rowlift::sql {

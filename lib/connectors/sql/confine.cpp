@@ -2,9 +2,9 @@
 #include "core/text.h"
 
 namespace rowlift::sql {
-namespace {
 
-void keep_to_slice(Staging& stage) {
+void confine(Staging& stage) {
+  if (stage.plan.slice.empty()) return;
   const std::string live_rows = stage.staged + " s WHERE " + stage.live + " AND ";
   const std::string outside = stage.in_slice() + " IS NOT TRUE";
   stage.reject_where(live_rows + outside, "", "the row is outside destination.where");
@@ -13,12 +13,6 @@ void keep_to_slice(Staging& stage) {
                          stage.same_key() + " AND " + stands_for_key(stage) + " AND " + outside +
                          ")",
                      join(stage.key), "the key belongs to a row outside destination.where");
-}
-
-}  // namespace
-
-void confine(Staging& stage) {
-  if (!stage.plan.slice.empty()) keep_to_slice(stage);
 }
 
 }  // namespace rowlift::sql

@@ -1,9 +1,8 @@
-#include "connectors/sql/delivery.h"
-
 #include <algorithm>
 #include <deque>
 
 #include "connectors/sql/isolate.h"
+#include "connectors/sql/steps.h"
 
 namespace rowlift::sql {
 namespace {

@@ -1,4 +1,4 @@
-#include "connectors/sql/row_lookup.h"
+#include "connectors/sql/steps.h"
 
 #include "core/text.h"
 

@@ -26,9 +26,9 @@ TableInfo SqlDestination::describe(const TableName& name, const Access& access) 
 }
 
 Names SqlDestination::check(const WritePlan& plan, bool scans) {
+  if (plan.access.deletes) require_visible_references(plan.creates ? plan.existing : plan.table);
   if (plan.creates || !plan.table.exists) return {};
   if (plan.takes_changes) check_target_table(plan);
-  if (plan.access.deletes) require_visible_references(plan.table);
   check_access(plan);
   if (!plan.slice.empty()) check_slice(plan);
   if (scans && plan.history) briefly([&] { check_history(session(), dialect(), plan); });

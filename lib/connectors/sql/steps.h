@@ -2,11 +2,12 @@
 
 #include <string>
 
+#include "connectors/sql/sql_transaction.h"
 #include "connectors/sql/staging.h"
 
-// The set-based steps between a staging table and the destination table. connector/table_write.h
-// says what most do. A row that cannot land goes to the RejectSink and takes no part in later
-// steps, except that its key counts as present.
+// The steps of a TableWrite, most of them between a staging table and the destination table.
+// connector/table_write.h says what they are for. A row that cannot land goes to the RejectSink and
+// takes no part in later steps, except that its key counts as present.
 namespace rowlift::sql {
 
 // confine.cpp
@@ -21,6 +22,22 @@ std::vector<size_t> with_loose_key(const Staging& stage, std::vector<size_t> col
 // their keys the staged spelling.
 Staging::Step respelling(Staging& stage, const Staging::Step& update,
                          const std::vector<size_t>& updated, const std::string& condition);
+
+// delivery.cpp
+// Each row that could not convert or is refused goes to `reject`, and later, between two
+// statements, to `keep_key`. `skips` is as in TableWrite::send().
+struct Rejection {
+  const RejectSink& reject;
+  RejectSink keep_key;
+  bool skips = false;
+};
+// Writes every batch, and returns how many rows landed.
+int64_t deliver(const NextBatch& next, RowWriter& writer, SqlTransaction& transaction,
+                const WritePlan& plan, const Rejection& rejection);
+
+// row_lookup.cpp
+std::vector<std::optional<TextRow>> look_up(Session& session, const Dialect& dialect,
+                                            const WritePlan& plan, const RowLookup& lookup);
 
 // fill.cpp
 // Runs `select`, whose `columns` stand in the plan's order. Throws Refusal.

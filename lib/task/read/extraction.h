@@ -7,8 +7,8 @@
 namespace rowlift {
 
 struct Extraction {
-  int64_t last_ordinal = 0;  // As in Transfer, and so is the next.
-  bool skips = false;
+  int64_t last_ordinal = 0;        // The rows are numbered on from there.
+  bool skips = false;              // A rejected row need not end the run.
   Watermark* watermark = nullptr;  // If set, it observes the rows.
   std::optional<int64_t> expected_rows;
 };

@@ -79,7 +79,8 @@ bool SortedRead::next(Batch& batch) {
   for (size_t at = 0; at < batch.columns.size(); ++at) {
     const bool is_fixed =
         is_fixed_width(task_.source_info.columns[plan_.request.columns[at]].type.kind);
-    batch.columns[at].add_rows(held_.columns[at + 1], first, next_row_, is_fixed);
+    for (size_t row = first; row < next_row_; ++row)
+      batch.columns[at].add_row(held_.columns[at + 1], row, is_fixed);
   }
   return true;
 }

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "connectors/postgres/copy_reader.h"
 #include "connectors/postgres/replication/change_stream.h"
 #include "connectors/postgres/replication/setup.h"
 #include "connectors/postgres/row_security.h"
 #include "connectors/postgres/stale_snapshot.h"
+#include "connectors/postgres/striped_reader.h"
 #include "core/text.h"
 
 namespace rowlift::postgres {
@@ -17,18 +17,17 @@ class SlotSnapshot final : public Snapshot {
  public:
   SlotSnapshot(const ChangeSourceOptions& options, const std::vector<TableRequest>& requests,
                const std::string& token)
-      : connection_(options.connect, Role::source), dialect_(connection_.flavor()) {
+      : connection_(options.connect, Role::source),
+        dialect_(connection_.flavor()),
+        catalog_(connection_, dialect_) {
     ReplicationLink link(options.connect);
     const ReplicationLink::ExportedSnapshot exported = link.export_snapshot();
-    connection_.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;" +
-                    connection_.pinned_settings() + row_security(false) +
-                    "SET TRANSACTION SNAPSHOT " + dialect_.string(exported.name));
-    Catalog catalog(connection_, dialect_);
+    connection_.run(begin_in(exported.name));
     for (const TableRequest& table : requests) {
       hold(table.name);
-      tables.push_back(PublishedTable::read(connection_, catalog, table.name,
+      tables.push_back(PublishedTable::read(connection_, catalog_, table.name,
                                             dialect_.string(options.reader_name))
-                           .table_schema(catalog, table.name));
+                           .table_schema(catalog_, table.name));
       positions.push_back({{exported.lsn, 0}, token, tables.back().definition});
     }
   }
@@ -41,13 +40,53 @@ class SlotSnapshot final : public Snapshot {
       types.push_back(column.type);
       expressions.push_back(codec_of(column.type) ? name : dialect_.as_text(column.type, name));
     }
-    return std::make_unique<CopyReader>(
-        connection_, "SELECT " + join(expressions) + " FROM " + dialect_.table(tables[table].name),
-        types, ReadRequest{.batch_rows = kBatchRows});
+    const TableName& name = tables[table].name;
+    const std::string select = "SELECT " + join(expressions) + " FROM " + dialect_.table(name);
+    const int64_t pages = pages_to_stripe(name);
+    if (auto second = pages >= kLeastStripedPages ? second_connection(name) : nullptr) {
+      return std::make_unique<StripedReader>(connection_, std::move(second), select, types, pages);
+    }
+    return std::make_unique<CopyReader>(connection_, select, types,
+                                        ReadRequest{.batch_rows = kSnapshotBatchRows});
   }
 
  private:
-  static constexpr size_t kBatchRows = 8192;
+  static constexpr int64_t kLeastStripedPages = 8 * StripedReader::kStripePages;
+
+  std::string begin_in(const std::string& snapshot) const {
+    return "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;" + connection_.pinned_settings() +
+           row_security(false) + "SET TRANSACTION SNAPSHOT " + dialect_.string(snapshot) + ";";
+  }
+
+  // Zero unless the server can read a range of the table's pages without the rest.
+  int64_t pages_to_stripe(const TableName& name) {
+    if (PQserverVersion(connection_.handle()) < kScansPageRanges) return 0;
+    return parse_integer(
+               connection_
+                   .first_value("SELECT pg_relation_size(oid) / current_setting('block_size')::int "
+                                "FROM pg_class "
+                                "WHERE relkind = 'r' AND NOT relhassubclass AND "
+                                "current_setting('enable_tidscan')::bool "
+                                "AND relam = (SELECT oid FROM pg_am WHERE amname = 'heap') "
+                                "AND has_table_privilege(oid, 'SELECT') AND oid = " +
+                                catalog_.oid_of(name))
+                   .value_or(""))
+        .value_or(0);
+  }
+
+  // Null if the server has none to spare. It must not queue for its lock: an ALTER TABLE ahead of
+  // it would be waiting for the first connection.
+  std::unique_ptr<Connection> second_connection(const TableName& name) {
+    const std::string snapshot = connection_.first_value("SELECT pg_export_snapshot()").value();
+    try {
+      auto second = std::make_unique<Connection>(connection_.options(), Role::source);
+      second->run(begin_in(snapshot) + "LOCK TABLE " + dialect_.table(name) +
+                  " IN ACCESS SHARE MODE NOWAIT");
+      return second;
+    } catch (const Error&) {
+      return nullptr;
+    }
+  }
 
   void hold(const TableName& name) {
     connection_.run("LOCK TABLE " + dialect_.table(name) + " IN ACCESS SHARE MODE");
@@ -60,6 +99,7 @@ class SlotSnapshot final : public Snapshot {
 
   Connection connection_;
   Dialect dialect_;
+  Catalog catalog_;
 };
 
 class PostgresChangeSource final : public ChangeSource {

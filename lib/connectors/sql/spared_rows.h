@@ -7,11 +7,11 @@ namespace rowlift::sql {
 
 // The rows that a refresh replaces. With WritePlan::spares_rejected they are set aside before the
 // table is cleared, so that a rejected row's stored one can be put back.
-class OldRows {
+class SparedRows {
  public:
-  OldRows(SqlTransaction& transaction, const WritePlan& plan);
-  OldRows(const OldRows&) = delete;
-  OldRows& operator=(const OldRows&) = delete;
+  SparedRows(SqlTransaction& transaction, const WritePlan& plan);
+  SparedRows(const SparedRows&) = delete;
+  SparedRows& operator=(const SparedRows&) = delete;
 
   void spare(int64_t ordinal, const TextRow& key);  // By the values of WritePlan::spared_key.
   void save();                                      // Call it before the table is cleared,

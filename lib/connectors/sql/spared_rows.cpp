@@ -1,10 +1,10 @@
-#include "connectors/sql/old_rows.h"
+#include "connectors/sql/spared_rows.h"
 
 #include <algorithm>
 
 namespace rowlift::sql {
 
-OldRows::OldRows(SqlTransaction& transaction, const WritePlan& plan)
+SparedRows::SparedRows(SqlTransaction& transaction, const WritePlan& plan)
     : transaction_(transaction),
       // Also the columns that the task does not load.
       plan_{.table = plan.table, .slice = plan.slice, .columns = plan.table.columns} {
@@ -17,7 +17,7 @@ OldRows::OldRows(SqlTransaction& transaction, const WritePlan& plan)
       .create();
 }
 
-void OldRows::spare(int64_t ordinal, const TextRow& key) {
+void SparedRows::spare(int64_t ordinal, const TextRow& key) {
   if (stage_ && std::ranges::find(key, std::optional<std::string>()) == key.end()) {
     stage_->keep_key(ordinal, key);
     ++with_key_;
@@ -26,7 +26,7 @@ void OldRows::spare(int64_t ordinal, const TextRow& key) {
   }
 }
 
-void OldRows::save() {
+void SparedRows::save() {
   if (!stage_) return;
   const Dialect& dialect = transaction_.dialect;
   const std::string columns = dialect.list(names_of(plan_.columns));
@@ -36,7 +36,7 @@ void OldRows::save() {
   unsaved_ = transaction_.attempt([&] { transaction_.session.execute(copy); });
 }
 
-int64_t OldRows::insert_spared(Staging& stage) {
+int64_t SparedRows::insert_spared(Staging& stage) {
   if (unsaved_) throw Refusal(*unsaved_);
   const Dialect& dialect = stage.dialect;
   const std::string kept = stage.create_helper(stage.key_columns(), stage.key);
@@ -58,7 +58,7 @@ int64_t OldRows::insert_spared(Staging& stage) {
   return stage.insert({}, rows);
 }
 
-void OldRows::restore(Counts& counts) {
+void SparedRows::restore(Counts& counts) {
   counts.spared_rows = true;
   counts.unspared = without_key_;
   if (!stage_ || with_key_ == 0) return;
