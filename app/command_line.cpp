@@ -224,11 +224,12 @@ class CommandLine {
 
     CLI::App& verifying =
         add(program_, "verify", "Compare source and destination by value; exit 4 if they differ",
-            {"rowlift verify --select orders shop.yaml"},
-            [this] { return verify(files_, run_.report_path, cancellation_); });
+            {"rowlift verify --select orders shop.yaml", "rowlift verify --repair shop.yaml"},
+            [this] { return verify(files_, run_.report_path, repairs_, cancellation_); });
     add_files(verifying, "A task file; - for standard input", false);
     add_select(verifying);
     add_report(verifying);
+    verifying.add_flag("--repair", repairs_, "Mend what differs, and compare again");
   }
 
   void add_state() {
@@ -278,6 +279,7 @@ class CommandLine {
   std::function<int()> action_;
   FileOptions files_;
   RunOptions run_;
+  bool repairs_ = false;
   InitRequest init_;
   std::string word_;  // The last argument of `state set` and of `completion`.
   std::vector<std::string> env_files_;

@@ -6,6 +6,7 @@
 #include "run_output.h"
 #include "task/task.h"
 #include "task_files.h"
+#include "verify/repair.h"
 
 namespace rowlift::app {
 namespace {
@@ -36,7 +37,7 @@ Verdict verdict_on(const TaskSpec& task, Cancellation& cancellation) {
 
 }  // namespace
 
-int verify(const FileOptions& files, const std::optional<std::string>& report_path,
+int verify(const FileOptions& files, const std::optional<std::string>& report_path, bool repairs,
            Cancellation& cancellation) {
   ReportOutput output(report_path);
   const TaskFile file = read_task_file(files.paths.front(), files);
@@ -53,11 +54,23 @@ int verify(const FileOptions& files, const std::optional<std::string>& report_pa
     return announce({.task = file.name, .error = current_error()}, cancellation, output);
   }
   int status = kSuccess;
-  for (const TaskSpec& task : tasks) {
-    status = graver(status, announce(verdict_on(task, cancellation), cancellation, output));
-    if (cancellation.signal() != 0) return kSignalBase + cancellation.signal();
+  std::vector<Verdict> held;  // Until the repair.
+  for (size_t at = 0; at < tasks.size() && cancellation.signal() == 0; ++at) {
+    const Verdict verdict = verdict_on(tasks[at], cancellation);
+    if (repairs) {
+      held.push_back(verdict);
+    } else {
+      status = graver(status, announce(verdict, cancellation, output));
+    }
   }
-  return status;
+  try {
+    if (repairs && cancellation.signal() == 0) repair_tasks(tasks, held, cancellation);
+  } catch (const std::exception&) {
+    held.push_back({.task = file.name, .error = current_error()});
+  }
+  for (const Verdict& verdict : held)
+    status = graver(status, announce(verdict, cancellation, output));
+  return cancellation.signal() != 0 ? kSignalBase + cancellation.signal() : status;
 }
 
 }  // namespace rowlift::app

@@ -6,13 +6,30 @@ from itertools import product
 
 from bench.databases import SERVER_VARIABLES, BenchError
 from bench.faults import BAD_VALUES, NO_FAULT, REFUSALS, Fault
-from bench.peers import PEERS
+from bench.peers import LOADERS, PEERS
+from bench.reloads import Staleness
 from bench.tables import EVENTS, LINEITEM, WIDE, Table, tenth
 
-OWN_TOOLS = ("psql-pipe", "ready-file", "dump-replay", "hand-sql", "select-1", "insert")
+OWN_TOOLS = (
+    "psql-pipe",
+    "ready-file",
+    "dump-replay",
+    "hand-sql",
+    "select-1",
+    "read-both",
+    "insert",
+)
 CONTENDERS = ("rowlift", *OWN_TOOLS, *PEERS)
 
 SCENARIOS = {
+    "stale_upsert": "upsert with delete_missing into a table with four indexes, 1 % of it stale",
+    "stale_history": "the same with historical_upsert and expire_missing",
+    "stale_reconcile": "the same with full_refresh and reconcile, beside a plain refresh",
+    "stale_scale": "stale_upsert of ten times the rows",
+    "all_differ": "upsert and reconcile when every row differs, beside loads that do not compare",
+    "all_missing": "the same when it is empty",
+    "verify_equal": "verify of equal tables",
+    "verify_stale": "verify when 1 % is stale",
     "full_refresh": "lineitem into an empty table",
     "append": "lineitem into an empty table",
     "incremental": "the first run, which reads everything",
@@ -28,8 +45,37 @@ SCENARIOS = {
     "rejects": "append under on_row_error: skip, with 100 bad rows spread evenly",
 }
 
-# What fits in about 25 minutes on two cores, and whether the peers and the baseline take part.
+RELOADS = {
+    "stale_upsert": Staleness.SOME,
+    "stale_history": Staleness.SOME,
+    "stale_reconcile": Staleness.SOME,
+    "stale_scale": Staleness.SOME,
+    "all_differ": Staleness.ALL,
+    "all_missing": Staleness.EMPTY,
+    "verify_equal": Staleness.NONE,
+    "verify_stale": Staleness.SOME,
+}
+PLAIN_UPSERT = "rowlift, compare_first: never"
+PLAIN_REFRESH = "rowlift, plain refresh"
+RECONCILE = "rowlift, reconcile"
+
+# What fits in about an hour on two cores, and whether the peers and the baseline take part.
 STANDARD = {
+    **{
+        f"{scenario}.postgres-{target}": scenario not in ("stale_reconcile", "stale_history")
+        for target in SERVER_VARIABLES
+        for scenario in (
+            "stale_upsert",
+            "verify_stale",
+            "verify_equal",
+            "stale_reconcile",
+            "stale_history",
+        )
+    },
+    "all_differ.postgres-postgres": False,
+    "all_differ.postgres-mariadb": False,
+    "all_missing.postgres-postgres": False,
+    "stale_scale.postgres-postgres": False,
     "full_refresh.postgres-postgres": True,
     "full_refresh.mariadb-postgres": True,
     "full_refresh.postgres-mariadb": True,
@@ -68,6 +114,8 @@ class Entry:
     round_trip_ms: int | None = None  # Through the proxy, which costs something even at 0.
     fault: Fault | None = None
     ignores_late_rows: bool = False
+    mode: str | None = None  # In place of the case's.
+    compares: bool = True  # In a reload.
 
     @property
     def label(self) -> str:
@@ -95,7 +143,17 @@ class Case:
             return self.scenario
         if self.is_idle:
             return "incremental"
+        if self.staleness and self.scenario != "stale_reconcile":
+            return "historical_upsert" if self.scenario == "stale_history" else "upsert"
         return "append" if self.scenario == "rejects" else "full_refresh"
+
+    @property
+    def staleness(self) -> Staleness | None:
+        return RELOADS.get(self.scenario)
+
+    @property
+    def verifies(self) -> bool:
+        return self.scenario.startswith("verify")
 
     @property
     def is_idle(self) -> bool:
@@ -124,12 +182,15 @@ class Case:
             "idle_large": "rowlift, on_late_row: ignore",
             "no_infile": "dump-replay",
             "scale": "rowlift",
+            "stale_scale": "rowlift",
+            "all_differ": PLAIN_UPSERT,
+            "all_missing": PLAIN_UPSERT,
             "parallel": "rowlift",
             "rejects": "rowlift",
             "latency": "rowlift, proxy at 0 ms",
         }
-        both_postgres = self.source == self.target == "postgres"
-        return special.get(self.scenario, "psql-pipe" if both_postgres else "ready-file")
+        loader = "psql-pipe" if self.source == self.target == "postgres" else "ready-file"
+        return special.get(self.scenario, "read-both" if self.staleness else loader)
 
     def entries(self, chosen: set[str] | None) -> list[Entry]:
         """With no choice of contenders, peers take part where the standard set has them."""
@@ -138,13 +199,22 @@ class Case:
             # The baseline replays a file, so one source for each destination is enough.
             if self.scenario in ("full_refresh", "append") and self.source == "postgres":
                 entries.append(Entry("insert"))
-            if self.scenario in ("full_refresh", "append", "wide", "upsert"):
-                entries += [Entry(peer) for peer in PEERS]
+            if self.scenario in ("full_refresh", "append", "wide", "upsert", "stale_upsert"):
+                entries += [Entry(peer) for peer in LOADERS]
+            if self.verifies:
+                entries.append(Entry("reladiff"))
         return [entry for entry in entries if chosen is None or entry.contender in chosen]
 
     def _own_entries(self) -> list[Entry]:
         rowlift = Entry("rowlift")
-        if self.scenario == "scale":
+        plain_refresh = Entry("rowlift", "plain refresh", mode="full_refresh", compares=False)
+        if self.scenario == "stale_reconcile":
+            return [rowlift, Entry(self.reference), plain_refresh]
+        if self.scenario in ("all_differ", "all_missing"):
+            plain_upsert = Entry("rowlift", "compare_first: never", compares=False)
+            reconcile = Entry("rowlift", "reconcile", mode="full_refresh")
+            return [rowlift, plain_upsert, reconcile, plain_refresh]
+        if self.scenario in ("scale", "stale_scale"):
             return [rowlift, replace(rowlift, variant="10 × the rows", rows_factor=10)]
         if self.scenario == "idle_large":
             return [rowlift, Entry("rowlift", "on_late_row: ignore", ignores_late_rows=True)]

@@ -1,4 +1,4 @@
-"""One SVG: the wall time of full_refresh, with a panel for each direction."""
+"""One SVG: the wall time of a reload, with a panel for each direction."""
 
 from xml.sax.saxutils import escape
 
@@ -42,16 +42,16 @@ def _panel(group: Group, left: int, top: int) -> list[str]:
 
 
 def draw(groups: list[Group]) -> str:
-    loads = [group for group in groups if group.case.scenario == "full_refresh" and _bars(group)]
+    loads = [group for group in groups if group.case.scenario == "stale_upsert" and _bars(group)]
     if not loads:
-        raise BenchError("the chart needs the results of a full_refresh case")
+        raise BenchError("the chart needs the results of a stale_upsert case")
     rows = max(group.rows for group in loads)
     loads = [group for group in loads if group.rows == rows]
     panels = [group for group in loads if PEERS.keys() & group.results.keys()] or loads
 
-    title = f"Time to load {rows:,} rows of lineitem; shorter is better"
+    title = f"Time to reload {rows:,} rows, of which 1% are stale; shorter is better"
     legend = (
-        "Light bars are the servers' own clients, dark bars other loaders. Scales differ by panel."
+        "Light bars only read both tables; dark bars are other loaders. Scales differ by panel."
     )
     shapes = [
         _text(MARGIN, 28, title, 'font-size="16" font-weight="bold"'),

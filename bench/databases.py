@@ -105,6 +105,10 @@ class Database(ABC):
         """Gathers statistics and flushes, so that a timed run does not pay for its set-up."""
 
     @abstractmethod
+    def log_position(self) -> int:
+        """How many bytes the server has logged."""
+
+    @abstractmethod
     def checksum(self, table: Table, where: str = "TRUE") -> str:
         """The count and a sum of row hashes; comparable only on one engine."""
 
@@ -140,6 +144,9 @@ class Postgres(Database):
 
     def settle(self, table: Table) -> None:
         self.run(f"VACUUM (FREEZE, ANALYZE) {table.name}", "CHECKPOINT")
+
+    def log_position(self) -> int:
+        return int(self.run("SELECT pg_current_wal_insert_lsn() - '0/0'"))
 
     def checksum(self, table: Table, where: str = "TRUE") -> str:
         row = ", ".join(f"{column.name}::{column.type}" for column in table.columns)
@@ -192,6 +199,12 @@ class MySql(Database):
 
     def settle(self, table: Table) -> None:
         self.run(f"ANALYZE TABLE {table.name}", f"FLUSH TABLES {table.name} FOR EXPORT")
+
+    def log_position(self) -> int:
+        """In the binlog. MariaDB keeps none by default, so there it is InnoDB's redo log."""
+        if self.run("SELECT @@log_bin") == "0":
+            return int(self.run("SHOW GLOBAL STATUS LIKE 'Innodb_lsn_current'").split()[1])
+        return sum(int(line.split()[1]) for line in self.run("SHOW BINARY LOGS").splitlines())
 
     def checksum(self, table: Table, where: str = "TRUE") -> str:
         row = ", ".join(

@@ -48,6 +48,16 @@ class Dataset:
     def text_file(self) -> Path:
         return self._export("tsv", self._in_key_order())
 
+    def text_file_with(self, ending: str) -> Path:
+        """The same, with this at the end of each line."""
+        if not ending:
+            return self.text_file
+        path = self._folder / f"{self._name}.{ending.encode().hex()}.tsv"
+        if not path.exists():
+            with self.text_file.open() as lines, path.open("w") as file:
+                file.writelines(f"{line[:-1]}{ending}\n" for line in lines)
+        return path
+
     @cached_property
     def binary_file(self) -> Path:
         return self._export("binary", self._in_key_order(), "(FORMAT binary)")

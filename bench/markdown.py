@@ -25,12 +25,13 @@ def seconds(value: float) -> str:
 
 def _figures(result: Result, reference: Result | None) -> list[str]:
     if not result.samples:
-        return ["–"] * 4 + ["0"]
+        return ["–"] * 5 + ["0"]
     figures = [
         seconds(result.median()),
         f"{result.median() / reference.median():.2f}" if reference else "",
         seconds(result.median("cpu_seconds")),
         f"{result.median('peak_megabytes'):.0f}",
+        "" if result.samples[0].log_megabytes is None else f"{result.median('log_megabytes'):.1f}",
     ]
     bound = "> " if result.stopped else ""
     return [bound + figure if figure else "–" for figure in figures] + [str(len(result.samples))]
@@ -38,9 +39,9 @@ def _figures(result: Result, reference: Result | None) -> list[str]:
 
 def _case_section(group: Group) -> str:
     reference = group.measured(group.case.reference)
-    header = ["contender", "wall s", "ratio", "client CPU s", "peak MB", "runs", "note"]
+    header = ["contender", "wall s", "ratio", "client CPU s", "peak MB", "log MB", "runs", "note"]
     rows = [[each.label, *_figures(each, reference), each.note] for each in group.results.values()]
-    return f"### `{group.case.name}`, {group.rows:,} rows\n\n{table(header, rows, range(1, 6))}"
+    return f"### `{group.case.name}`, {group.rows:,} rows\n\n{table(header, rows, range(1, 7))}"
 
 
 def _targets_section(groups: list[Group]) -> str:

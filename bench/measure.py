@@ -22,6 +22,7 @@ class Sample:
     cpu_seconds: float  # User and system, of every client process; the servers' is not counted.
     peak_megabytes: float  # The largest process of each command, summed over a pipe.
     stopped: bool = False  # At the time limit, so all three are lower bounds.
+    log_megabytes: float | None = None  # What the destination logged, in a reload.
 
 
 def _environment(folder: Path, closed_port: int) -> dict[str, str]:
@@ -56,6 +57,8 @@ def measure(invocation: Invocation, folder: Path, limit: float | None) -> tuple[
     with stdout.open("wb") as out, stderr.open("wb") as err, socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         environment = _environment(folder, closed.getsockname()[1]) | invocation.environment
+        sink = subprocess.DEVNULL if invocation.side_by_side else out.fileno()
+        at_once = invocation.piped or invocation.side_by_side
         before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
         try:
             for command, peak in zip(invocation.commands, peaks, strict=True):
@@ -65,7 +68,7 @@ def measure(invocation: Invocation, folder: Path, limit: float | None) -> tuple[
                 process = subprocess.Popen(
                     ["time", "--quiet", "--format=%M", f"--output={peak}", *guard, *command],
                     stdin=upstream or subprocess.DEVNULL,
-                    stdout=subprocess.PIPE if feeds_next else out,
+                    stdout=subprocess.PIPE if feeds_next else sink,
                     stderr=err,
                     cwd=folder,
                     env=environment,
@@ -74,7 +77,7 @@ def measure(invocation: Invocation, folder: Path, limit: float | None) -> tuple[
                 processes.append(process)
                 if upstream:
                     upstream.close()
-                if not invocation.piped:
+                if not at_once:
                     process.wait()
             statuses = [process.wait() for process in processes]
             wall = time.perf_counter() - started
@@ -86,10 +89,10 @@ def measure(invocation: Invocation, folder: Path, limit: float | None) -> tuple[
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
 
     stopped = limit is not None and wall >= limit and KILLED in statuses
-    if any(statuses) and not stopped:
+    if set(statuses) != {invocation.good_status} and not stopped:
         raise BenchError(f"exit status {max(statuses)}: {_complaint(stdout, stderr)}")
     cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
     kilobytes = [int(peak.read_text()) for peak in peaks]
-    megabytes = (sum(kilobytes) if invocation.piped else max(kilobytes)) / 1024
+    megabytes = (sum(kilobytes) if at_once else max(kilobytes)) / 1024
     sample = Sample(round(wall, 4), round(cpu, 4), round(megabytes, 1), stopped)
     return sample, stdout.read_text(errors="replace")

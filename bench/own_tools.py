@@ -38,6 +38,11 @@ def select_one(job: Job) -> Invocation:
     return Invocation([job.source.client("SELECT 1"), job.target.client("SELECT 1")])
 
 
+def read_both(job: Job) -> Invocation:
+    readers = [end.client(end.export_statement(job.table)) for end in (job.source, job.target)]
+    return Invocation(readers, side_by_side=True)
+
+
 def _same_key(job: Job) -> str:
     same = " AND ".join(f"t.{name} = s.{name}" for name in job.table.key)
     return same + " AND t.is_current" if job.mode == "historical_upsert" else same

@@ -110,6 +110,24 @@ def _sling(job: Job) -> Invocation:
     return Invocation([command], environment=environment)
 
 
+def _reladiff(job: Job) -> Invocation:
+    def review(output: str) -> str:
+        found = job.counters()
+        expected = sum(found.values()) + found["rows_differing"]  # A changed row prints twice.
+        if (printed := len(output.splitlines())) != expected:
+            raise BenchError(f"printed {printed} rows, not {expected}")
+        return ""
+
+    command = [
+        str(ENVIRONMENTS / "reladiff" / "bin" / "reladiff"),
+        *(_uri(job.source), job.table.name, _uri(job.target), job.table.name),
+        *(f"--key-columns={name}" for name in job.table.key),
+        *(f"--columns={name}" for name in job.table.non_key_names),
+        *("--algorithm=hashdiff", "--threads=2"),
+    ]
+    return Invocation([command], review=review)
+
+
 def install_environment(name: str, requirements: tuple[str, ...]) -> str:
     """Returns the version of the first requirement."""
     home = ENVIRONMENTS / name
@@ -166,6 +184,7 @@ PEERS = {
                 "duckdb-extension-mysql-scanner==1.5.5",
             ),
         ),
+        Peer("reladiff", _reladiff, ("reladiff[postgresql,mysql]==0.6.0",)),
         Peer("ingestr", _ingestr, ("ingestr==1.1.22",)),
         Peer("sling", _sling, (f"sling-linux-{_ARCHITECTURE}==1.4.11",)),
         Peer(
@@ -178,3 +197,4 @@ PEERS = {
         ),
     )
 }
+LOADERS = [name for name in PEERS if name != "reladiff"]

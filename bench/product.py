@@ -36,12 +36,20 @@ def _mode_keys(job: Job) -> dict[str, object]:
     return {}
 
 
+def reload_keys(mode: str, compares: bool) -> dict[str, object]:
+    if mode == "full_refresh":
+        return {"reconcile": compares}
+    removes = "delete_missing" if mode == "upsert" else "expire_missing"
+    return {removes: True, "compare_first": "auto" if compares else "never"}
+
+
 def _review_report(job: Job, output: str) -> str:
     report = json.loads(output)
     for counter, expected in job.counters().items():
         if report[counter] != expected:
             raise BenchError(f"{counter} is {report[counter]}, not {expected}")
-    return str(report["write_path"] or "")
+    sent = f"{report['rows_sent']:,} rows sent" if "rows_sent" in report else None
+    return sent or str(report.get("write_path") or "")
 
 
 def _write_task(job: Job) -> str:
@@ -53,6 +61,7 @@ def _write_task(job: Job) -> str:
         "source": {"uri": _uri(job.source), **source},
         "destination": {"uri": _uri(job.target), "table": job.table.name},
         **_mode_keys(job),
+        **job.keys,
     }
     file = job.folder / "bench.yaml"
     file.write_text(json.dumps(task, indent=2))
@@ -60,8 +69,13 @@ def _write_task(job: Job) -> str:
 
 
 def rowlift(program: Path, job: Job) -> Invocation:
-    command = [str(program), "run", "--partial-ok", _write_task(job)]
-    return Invocation([command], review=partial(_review_report, job))
+    action = ["verify"] if job.verifies else ["run", "--partial-ok"]
+    finds_differences = job.verifies and any(job.counters().values())
+    return Invocation(
+        [[str(program), *action, _write_task(job)]],
+        good_status=4 if finds_differences else 0,
+        review=partial(_review_report, job),
+    )
 
 
 def set_watermark(program: Path, job: Job, value: str) -> Invocation:

@@ -18,8 +18,9 @@ from bench.dataset import Dataset
 from bench.job import Job, Planner
 from bench.measure import measure
 from bench.peers import PEERS
-from bench.product import rowlift, set_watermark
+from bench.product import reload_keys, rowlift, set_watermark
 from bench.proxy import delaying_proxy
+from bench.reloads import ReloadedTable, Staleness
 from bench.results import Result
 from bench.tables import Table, with_history
 
@@ -52,6 +53,7 @@ class Runner:
         self._datasets: dict[tuple[str, int], Dataset] = {}
         self._templates: set[str] = set()
         self._caught_up: Case | None = None
+        self._reloaded: dict[tuple[str, int, bool], ReloadedTable] = {}
         self._planners: dict[str, Planner] = {
             "rowlift": partial(rowlift, options.program),
             "psql-pipe": own_tools.psql_pipe,
@@ -59,6 +61,7 @@ class Runner:
             "dump-replay": own_tools.dump_replay,
             "hand-sql": own_tools.hand_written_merge,
             "select-1": own_tools.select_one,
+            "read-both": own_tools.read_both,
             "insert": own_tools.multi_row_insert,
             **{name: peer.plan for name, peer in PEERS.items()},
         }
@@ -91,14 +94,20 @@ class Runner:
         with TemporaryDirectory(dir=self._folder) as folder:
             source = dataset.source_on(self._servers[case.source])
             target = self._servers[case.target].named("target")
-            job = Job(case.mode, dataset, source, target, Path(folder), entry.parallel, entry.fault)
+            mode = entry.mode or case.mode
+            job = Job(mode, dataset, source, target, Path(folder), entry.parallel, entry.fault)
             try:
                 if (peer := PEERS.get(entry.contender)) is not None:
                     if reason := peer.cannot_do(job):
                         result.note = reason
                         return
                     self.versions[peer.name] = peer.install()
-                self._sample(case, entry, job, result)
+                if case.staleness:
+                    self._sample_reload(
+                        case.staleness, entry, replace(job, verifies=case.verifies), result
+                    )
+                else:
+                    self._sample(case, entry, job, result)
             except BenchError as error:
                 result.samples.clear()
                 result.note = "failed: " + self._publishable(str(error))
@@ -129,6 +138,31 @@ class Runner:
             if not (job.up_to_date and result.samples):
                 _check_target(job, expected)
         result.samples.append(sample)
+
+    def _sample_reload(self, staleness: Staleness, entry: Entry, job: Job, result: Result) -> None:
+        historical = job.mode == "historical_upsert"
+        name = (job.target.engine, job.dataset.rows, historical)
+        table = self._reloaded.setdefault(name, ReloadedTable(job.dataset, job.target, historical))
+        table.make(staleness)
+        keys = reload_keys(job.mode, entry.compares)
+        job = replace(job, target=table.database, staleness=staleness, keys=keys)
+        invocation = self._planners[entry.contender](job)
+        is_peer = entry.contender in PEERS
+        writes = not job.verifies and entry.contender != "read-both"
+        if writes:
+            table.staleness = None
+
+        logged = job.target.log_position()
+        sample, output = measure(
+            invocation, job.folder, self._options.peer_limit if is_peer else None
+        )
+        logged = job.target.log_position() - logged
+        result.note = "stopped at the time limit" if sample.stopped else invocation.review(output)
+        if writes and not sample.stopped:
+            table.check(by_peer=is_peer)
+        result.samples.append(
+            replace(sample, log_megabytes=round(logged / 2**20, 2) if writes else None)
+        )
 
     def _catch_up(self, case: Case, job: Job) -> None:
         """Loads the target once, for every entry of an idle case."""

@@ -1,6 +1,6 @@
 """The benchmark's tables. PostgreSQL computes every value from the row's number, `n`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,7 @@ class Table:
     columns: tuple[Column, ...]
     key: tuple[str, ...]
     stamp: str | None = None  # The watermark's column, which the source has an index on.
+    indexed: tuple[str, ...] = ()  # What a destination that is reloaded has further indexes on.
 
     @property
     def names(self) -> list[str]:
@@ -105,6 +106,7 @@ LINEITEM = Table(
         Column("l_comment", "varchar(44)", _excerpt(_PROSE, 10, 34, 14)),
     ),
     key=("l_orderkey", "l_linenumber"),
+    indexed=("l_partkey", "l_suppkey", "l_shipdate"),
 )
 
 WIDE = Table(
@@ -150,4 +152,4 @@ HISTORY_COLUMNS = (
 
 
 def with_history(table: Table) -> Table:
-    return Table(table.name, table.columns + HISTORY_COLUMNS, (*table.key, "valid_from"))
+    return replace(table, columns=table.columns + HISTORY_COLUMNS, key=(*table.key, "valid_from"))

@@ -21,8 +21,9 @@ rowlift_library(connectors/registry PUBLIC rowlift_connector
 include(${PROJECT_SOURCE_DIR}/cmake/Kafka.cmake)
 
 rowlift_library(transfer PUBLIC rowlift_connector rowlift_report)
-rowlift_library(task PUBLIC rowlift_transfer
+rowlift_library(compare PUBLIC rowlift_core PRIVATE PkgConfig::libxxhash ${json})
+rowlift_library(task PUBLIC rowlift_transfer rowlift_compare
   PRIVATE rowlift_registry PkgConfig::libcrypto)
 rowlift_library(pipeline PUBLIC rowlift_transfer PRIVATE rowlift_registry)
-rowlift_library(verify PUBLIC rowlift_task PRIVATE PkgConfig::libxxhash)
+rowlift_library(verify PUBLIC rowlift_task)
 rowlift_library(authoring PUBLIC rowlift_connector PRIVATE rowlift_registry ${json})

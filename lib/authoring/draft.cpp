@@ -103,10 +103,10 @@ constexpr std::string_view kWatermarkCaveat =
 std::string one_task(const std::string& from, const std::string& to, const DraftTable& table) {
   std::string text = from + "  table: " + yaml_table(table.name) + "\n" + to +
                      "  table: " + yaml_table({"", table.name.name}) +
-                     "\nload_mode: full_refresh\n";
+                     "\nload_mode: full_refresh\nreconcile: true\n";
   const Names lines = watermark_lines(table.info);
   if (lines.empty()) return text;
-  return text + "\n# To read only the changes, use these keys in place of that load_mode.\n" +
+  return text + "\n# To read only the changes, use these keys in place of those two.\n" +
          "# That is right " + std::string(kWatermarkCaveat) + "# " + join(lines, "\n# ") + "\n";
 }
 
@@ -135,8 +135,8 @@ std::string draft_task_file(const Draft& draft) {
   if (draft.wildcards.empty() && tables.size() == 1)
     return text + one_task(from, to, tables.front());
 
-  text +=
-      from + to + "  table: " + destination_pattern(tables) + "\nload_mode: full_refresh\ntasks:\n";
+  text += from + to + "  table: " + destination_pattern(tables) +
+          "\nload_mode: full_refresh\nreconcile: true\ntasks:\n";
   for (const TableName& pattern : draft.wildcards)
     text += "  - source: {table: " + yaml_wildcard(pattern) + "}\n";
   for (const DraftTable& table : draft.named) text += "  " + entry_for(table) + "\n";

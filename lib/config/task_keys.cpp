@@ -179,6 +179,17 @@ std::vector<Key> mode_keys() {
        .help = "how to empty the destination; by default truncate where that can roll back",
        .choices = {"truncate", "delete"},
        .used_when = {in_modes({"full_refresh"})}},
+      {.name = "reconcile",
+       .type = boolean,
+       .help = "whether a refresh compares the tables, and writes only the rows that differ",
+       .default_value = "false",
+       .used_when = {in_modes({"full_refresh"})}},
+      {.name = "compare_first",
+       .type = choice,
+       .help = "when a load by key reads the destination, so as to send only the rows that differ",
+       .default_value = "auto",
+       .choices = {"auto", "always", "never"},
+       .used_when = {in_modes({"upsert", "incremental", "historical_upsert", "full_refresh"})}},
   };
 }
 

@@ -78,6 +78,14 @@ void TaskReader::read_servers() {
              "remove it, or use delete");
     }
   });
+  spec_.destination.reconcile = settings_.is("reconcile", "true");
+  if (spec_.destination.reconcile && settings_.is("clear_with", "truncate")) {
+    refuse_unused("clear_with", "cannot be truncate with reconcile: true",
+                  "remove one of them: rows that differ are removed with DELETE");
+  }
+  if (settings_.is("compare_first", "always"))
+    spec_.destination.compare_first = CompareFirst::always;
+  if (settings_.is("compare_first", "never")) spec_.destination.compare_first = CompareFirst::never;
   read_hooks(destination);
 }
 

@@ -17,6 +17,7 @@ enum class TaskType { table_copy, sql_extract_load, sql_transform };
 enum class LoadMode { full_refresh, append, upsert, incremental, historical_upsert };
 enum class OnDestinationReset { fail, reload, resume };  // `resume` is the file's `continue`.
 enum class OnLateRow { load, fail, ignore };
+enum class CompareFirst { automatic, always, never };
 
 std::string_view name_of(TaskType type);
 std::string_view name_of(LoadMode mode);
@@ -45,6 +46,7 @@ struct RunScope {
   std::optional<std::string> from;  // Inclusive.
   std::optional<std::string> to;    // Exclusive.
   bool full_reload = false;
+  bool repairs = false;  // verify --repair: mends the rows up to the watermark, and leaves that.
   std::optional<Shard> shard;
 
   bool is_backfill() const { return from || to; }
@@ -70,6 +72,8 @@ struct DestinationSpec {
   TableName state_table{"", "_rowlift_state"};  // An empty schema means the destination table's.
   std::map<std::string, std::string> column_map;
   bool clear_with_delete = false;  // clear_with: delete
+  bool reconcile = false;
+  CompareFirst compare_first = CompareFirst::automatic;
   bool sync_sequences = true;
   std::vector<std::string> pre_sql;
   std::vector<std::string> post_sql;

@@ -169,11 +169,11 @@ struct Relations {
 struct ReadRequest {
   std::vector<size_t> columns;
   Filter filter;
-  bool keeps_order = true;        // That of a query with ORDER BY.
-  bool is_subquery = false;       // Another statement will enclose the read's.
-  bool wire_rows = false;         // Fill Batch::wire, and of the columns only `decoded`.
-  std::optional<size_t> decoded;  // A position in `columns`.
-  size_t batch_rows = 1024;       // Batches are also capped in bytes.
+  bool keeps_order = true;      // That of a query with ORDER BY.
+  bool is_subquery = false;     // Another statement will enclose the read's.
+  bool wire_rows = false;       // Fill Batch::wire, and of the columns only `decoded`.
+  std::vector<size_t> decoded;  // Positions in `columns`.
+  size_t batch_rows = 1024;     // Batches are also capped in bytes.
   int parallel = 1;
   // If set, a further column comes first. It ranks the rows by these, with NULLs last, and sorts
   // them.

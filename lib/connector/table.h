@@ -16,7 +16,9 @@ struct ColumnInfo {
   std::string name;
   Type type;
   std::string collation;  // The clause that follows the type in a definition, if any.
-  std::string domain;     // The named type that adds checks to `type`, if any.
+  // SQL for the default, if that is the same for every row.
+  std::string fixed_default;
+  std::string domain;  // The named type that adds checks to `type`, if any.
   bool nullable = true;
   bool has_default = false;
   bool generated = false;

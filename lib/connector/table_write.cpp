@@ -26,7 +26,7 @@ void TableWrite::send_now(RowSet rows) {
 }
 
 Copied TableWrite::copy(const LocalQuery& /*query*/) { return {.fits = false}; }
-Differences TableWrite::compare(const Question& /*question*/) { refuse("compare rows with"); }
+Answer TableWrite::compare(const Question& /*question*/) { refuse("compare rows with"); }
 Sifted TableWrite::sift(const SiftRule& /*rule*/) { refuse("set rows aside for"); }
 void TableWrite::truncate(ChangeId /*change_id*/) { refuse("truncate"); }
 void TableWrite::add_columns(const std::vector<ColumnInfo>& /*columns*/) { refuse("widen"); }

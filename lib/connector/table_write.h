@@ -1,11 +1,13 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "connector/rows.h"
+#include "connector/source.h"
 #include "connector/write_plan.h"
 
 // One table's part in a transaction. Columns are positions in WritePlan::columns.
@@ -63,11 +65,22 @@ struct SupersededRows {
   const TableWrite* newer_keys = nullptr;
 };
 
-using SiftRule = std::variant<RepeatedRows, LookalikeRows, StoredRows, SupersededRows>;
+// The stored rows for which the client has found an equal at the source, and sends nothing. They
+// stay as they are. It comes before the first send(), and follows ComparedRead.
+struct MatchedRows {
+  // A write of Write::keys with the `count` others that may have to go: their keys, or with no key
+  // the whole rows. Null if no row was matched.
+  const TableWrite* others = nullptr;
+  int64_t count = 0;
+  int64_t replaced = 0;  // Those of the others whose key a sent row has.
+};
+
+using SiftRule = std::variant<RepeatedRows, LookalikeRows, StoredRows, SupersededRows, MatchedRows>;
 
 struct Sifted {
-  int64_t held = 0;  // Set aside by this call.
-  int64_t left = 0;  // Of StoredRows.
+  int64_t held = 0;      // Set aside by this call.
+  int64_t left = 0;      // Of StoredRows.
+  bool is_exact = true;  // False if MatchedRows::others do not pick out just as many stored rows.
 };
 
 // What compare() asks of the sent rows and the table.
@@ -93,13 +106,24 @@ struct UnmatchedColumns {
   StoredRows match;
 };
 
-using Question = std::variant<MissingRows, AbsentKeys, LookalikeKeys, UnmatchedColumns>;
+// About how many rows the whole table has, by the server's statistics. Zero if they do not say.
+struct TableSize {};
 
-struct Differences {
+// A read of the slice's rows, or of its current versions, as the transaction sees them. Nothing
+// else may use the transaction until the read has ended.
+struct ComparedRead {
+  ReadRequest request;  // Only its columns, and how they travel, count.
+};
+
+using Question =
+    std::variant<MissingRows, AbsentKeys, LookalikeKeys, UnmatchedColumns, TableSize, ComparedRead>;
+
+struct Answer {
   int64_t rows = 0;
   int64_t out_of = 0;  // Counted only if some rows are missing.
   TextRow values;
   std::vector<size_t> columns;
+  std::unique_ptr<Reader> reader;
 };
 
 struct Counts {
@@ -167,9 +191,9 @@ class TableWrite {
   // Sends a few changes from the calling thread, without copying them.
   void send_now(RowSet rows);
 
-  // With WritePlan::stages, these come between the first send() and remove().
+  // Unless said otherwise, these need WritePlan::stages, and come between send() and remove().
   virtual Copied copy(const LocalQuery& query);  // In place of send().
-  virtual Differences compare(const Question& question);
+  virtual Answer compare(const Question& question);
   virtual Sifted sift(const SiftRule& rule);
 
   // Where a transaction loads several tables, each of these runs for all of them before the next:

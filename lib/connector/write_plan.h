@@ -81,8 +81,8 @@ struct WritePlan {
   bool spares_rejected = false;
   std::vector<size_t> spared_key;
 
-  bool stages = false;      // Every row is sent before any lands, so that they can be sifted.
-  bool reconciles = false;  // A replace that goes by key, and does not clear the table.
+  bool stages = false;           // Every row is sent before any lands, so that they can be sifted.
+  bool replaces_by_key = false;  // As a merge does, since other rows refer to the table's.
   bool truncates = false;
   bool is_alone = true;      // No other table shares the transaction.
   bool defers_keys = false;  // Its foreign keys are part of a circle of tables.
@@ -101,7 +101,7 @@ struct WritePlan {
   std::optional<Write> snapshot;
   std::any own;  // As TableSpec::sink_options.
 
-  bool clears() const { return method == Write::replace && !reconciles; }
+  bool clears() const { return method == Write::replace && !replaces_by_key; }
 
   // The columns by which a rejected row still counts as present.
   const std::vector<size_t>& present_key() const { return spares_rejected ? spared_key : key; }

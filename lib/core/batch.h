@@ -90,7 +90,8 @@ class Column {
 };
 
 // Rows as a source read them. When the plan passes rows through undecoded, `wire` holds one value
-// for each, and only the columns that the plan asked for are filled.
+// for each, and only the columns that the plan asked for are filled. Such a value is two bytes, and
+// then each field after its length, which has four bytes, big-endian, and is -1 for NULL.
 struct Batch {
   std::vector<Column> columns;
   Column wire;

@@ -34,7 +34,13 @@ void Socket::keep_alive() const {
   set(IPPROTO_TCP, TCP_KEEPINTVL, 10);
 }
 
-void Socket::cut() const { shutdown(descriptor_, SHUT_RDWR); }
+void Socket::cut() const {
+  // Closing then resets the link. A server that is waiting to send would not notice a plain close,
+  // and would keep its locks.
+  const linger reset{.l_onoff = 1, .l_linger = 0};
+  setsockopt(descriptor_, SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
+  shutdown(descriptor_, SHUT_RDWR);
+}
 
 std::optional<uint64_t> Socket::traffic() {
   tcp_info info{};

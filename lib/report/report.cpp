@@ -175,6 +175,7 @@ std::string Report::json() const {
                         {"after", or_null(watermark->after)}};
   if (committed.transactions > 0 || resumed)
     out["checkpoints"] = {{"commits", committed.transactions}, {"resumed", resumed}};
+  if (written.sent) out["rows_sent"] = *written.sent;
   if (shard) out["shard"] = *shard;
   if (file) out["file"] = *file;
   if (more_follow) out["more_follow"] = true;

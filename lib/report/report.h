@@ -23,7 +23,8 @@ struct Written {
   int64_t expired = 0;
   std::optional<int64_t> deleted = 0;  // Not known when the table was emptied in one go.
   int64_t deduplicated = 0;
-  int64_t late = 0;  // Of the rows read, those that lay behind the watermark.
+  std::optional<int64_t> sent;  // Of the rows read, if the run compared the tables first.
+  int64_t late = 0;             // Of the rows read, those that lay behind the watermark.
 };
 
 // What the earlier transactions of a run have committed, which no failure undoes.

@@ -66,6 +66,12 @@ Names steps_of(const TaskSpec& spec, const Plan& plan) {
   if (spec.watermark.column && spec.watermark.on_late_row != OnLateRow::ignore &&
       !spec.scope.is_backfill())
     steps.emplace_back("read again any range below the watermark whose digest has changed");
+  if (plan.comparison) {
+    steps.push_back(std::string(plan.comparison->is_required ? ""
+                                : spec.watermark.column      ? "if every row is read and it pays, "
+                                                             : "if it pays, ") +
+                    "compare with the table's rows, and go on with only those that differ");
+  }
   if (plan.write.stages)
     steps.emplace_back(plan.in_database ? "run the query into a temporary table"
                                         : "load a temporary table");
@@ -77,8 +83,9 @@ Names steps_of(const TaskSpec& spec, const Plan& plan) {
   if (plan.write.creates) {
     steps.emplace_back("create the table");
   } else if (plan.mode.replaces()) {
-    steps.emplace_back(plan.write.reconciles
+    steps.emplace_back(plan.write.replaces_by_key
                            ? "reconcile: delete rows that the source no longer returns"
+                       : plan.comparison      ? "DELETE the rows that have no equal at the source"
                        : plan.write.truncates ? "TRUNCATE"
                                               : "DELETE every row");
   }
@@ -94,8 +101,9 @@ Names steps_of(const TaskSpec& spec, const Plan& plan) {
     steps.push_back("expire the current row of each " + key +
                     " that changed, and insert new versions");
   } else {
-    steps.push_back(plan.is_keyed() ? "update rows that differ and insert missing ones, by " + key
-                                    : "insert every row");
+    steps.push_back(plan.is_keyed()   ? "update rows that differ and insert missing ones, by " + key
+                    : plan.comparison ? "insert the rows that the table lacks"
+                                      : "insert every row");
   }
   for (const std::string& statement : spec.destination.post_sql)
     steps.push_back("post_sql: " + spec.as_written(statement));

@@ -14,8 +14,8 @@ void Load::require_min_rows() const {
 
 void Load::require_few_missing() {
   const int64_t limit = spec_.limits.max_deleted_percent.value_or(100);
-  if (limit == 100 || plan_.write.reconciles) return;
-  const Differences missing = write_->compare(MissingRows{present_keys_.get()});
+  if (limit == 100 || plan_.write.replaces_by_key) return;
+  const Answer missing = write_->compare(MissingRows{present_keys_.get()});
   if (missing.rows * 100 <= missing.out_of * limit) return;
   throw Error(ErrorCode::too_many_deleted_rows,
               "the run would " + std::string(plan_.write.history ? "expire " : "delete ") +

@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "report/log.h"
+#include "task/compared/compared_load.h"
 #include "task/late/loaded_rows.h"
 #include "task/read/extraction.h"
 #include "transfer/row_converter.h"
@@ -69,8 +70,8 @@ void Load::finish(bool ends_run) {
   count(write_->finish({.checks_sequences = ends_run && has_written,
                         .advances_sequences = spec_.destination.sync_sequences,
                         .frees_staging = !chunk_.is_whole_load}));
-  if (plan_.write.reconciles && report_.written.deleted > 0) require_a_row();
-  for (TableWrite* keys : {present_keys_.get(), newer_keys_.get()}) {
+  if (plan_.write.replaces_by_key && report_.written.deleted > 0) require_a_row();
+  for (TableWrite* keys : {present_keys_.get(), newer_keys_.get(), unmatched_rows_.get()}) {
     if (keys != nullptr) keys->finish({.frees_staging = !chunk_.is_whole_load});
   }
 }
@@ -99,24 +100,31 @@ ReadRequest Load::request(const Filter& filter) const {
   return request;
 }
 
-void Load::send(std::vector<std::unique_ptr<Reader>> readers,
-                std::optional<int64_t> expected_rows) {
+void Load::send(std::vector<std::unique_ptr<Reader>> readers, std::optional<int64_t> expected) {
   last_ordinal_ +=
       extract(std::move(readers), task_, plan_, *write_, report_,
-              {last_ordinal_, errors_.skips(), watermark_ ? &*watermark_ : nullptr, expected_rows});
+              {last_ordinal_, errors_.skips(), watermark_ ? &*watermark_ : nullptr, expected});
+}
+
+std::optional<int64_t> Load::expected_rows() const {
+  const Selection& selection = spec_.source.selection;
+  if (!selection.table || !selection.where.empty() || !chunk_.filter.keeps_all()) return {};
+  const std::vector<TextRow> size = task_.source->aggregate(SizeEstimate{}, {});
+  return size.empty() ? std::nullopt : parse_integer(size.front().front().value_or(""));
 }
 
 void Load::send_main() {
   if (!chunk_.reads_rows) return;
   if (chunk_.sorted != nullptr) return send(chunk_.sorted->open_chunk());
-  const Selection& selection = spec_.source.selection;
-  std::optional<int64_t> expected_rows;
-  if (log::is_watched() && selection.table && selection.where.empty() &&
-      chunk_.filter.keeps_all()) {
-    for (const TextRow& size : task_.source->aggregate(SizeEstimate{}, {}))
-      expected_rows = parse_integer(size.front().value_or(""));
+  const std::optional<int64_t> least_rows = rows_worth_comparing(task_, plan_, *write_);
+  if (!least_rows) {
+    const std::optional<int64_t> expected = log::is_watched() ? expected_rows() : std::nullopt;
+    return send(task_.source->open(request(chunk_.filter)), expected);
   }
-  send(task_.source->open(request(chunk_.filter)), expected_rows);
+  last_ordinal_ += extract_differences(
+      {task_, plan_, transaction_, *write_, errors_, report_, unmatched_rows_},
+      request(chunk_.filter), *least_rows,
+      {0, errors_.skips(), watermark_ ? &*watermark_ : nullptr, expected_rows()});
 }
 
 void Load::copy_in_database(const Filter& filter, std::optional<size_t> stamp) {

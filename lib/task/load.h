@@ -42,8 +42,8 @@ class Load {
  private:
   ReadRequest request(const Filter& filter) const;
   int64_t rows() const { return report_.rows_read - rows_before_; }
-  void send(std::vector<std::unique_ptr<Reader>> readers,
-            std::optional<int64_t> expected_rows = {});
+  void send(std::vector<std::unique_ptr<Reader>> readers, std::optional<int64_t> expected = {});
+  std::optional<int64_t> expected_rows() const;  // By the source's statistics.
   void send_main();
   void copy_in_database(const Filter& filter, std::optional<size_t> stamp);
   void send_all();
@@ -76,6 +76,7 @@ class Load {
   std::unique_ptr<TableWrite> write_;
   std::unique_ptr<TableWrite> present_keys_;  // If the rows do not bring every key.
   std::unique_ptr<TableWrite> newer_keys_;
+  std::unique_ptr<TableWrite> unmatched_rows_;  // The stored ones, after a comparison.
   std::optional<Watermark> watermark_;
 };
 

@@ -68,7 +68,7 @@ Plan plan_lookup(const Task& task, const Plan& plan, const TextRow& stored) {
 void Load::check_lookalike_keys() {
   const WritePlan& write = plan_.write;
   if (rows() == 0 || write.creates || (write.loose_key.empty() && write.lossy_key.empty())) return;
-  const Differences found = write_->compare(LookalikeKeys{});
+  const Answer found = write_->compare(LookalikeKeys{});
   if (found.rows == 0) return;
   // The keys must come from the snapshot that the rows came from.
   if (plan_.in_database) throw NeedsClientConversion();

@@ -63,6 +63,33 @@ void stage_if_rows_may_meet(TaskPosition& position, Plan& plan) {
     plan.write.stages = true;
 }
 
+void limit_repair(const Task& task, Plan& plan) {
+  if (!task.spec.watermark.column) return;
+  const WatermarkColumn column(task, plan);
+  plan.request.filter = column.rows_in({}, {});
+  const std::optional<std::string> watermark = lowest_watermark(task);
+  if (!watermark && !plan.is_keyed()) {
+    throw Error(ErrorCode::would_double_rows,
+                "the task " + task.spec.name +
+                    " has no key and no watermark, so its next run would insert the repaired rows "
+                    "again",
+                "Run the task first.");
+  }
+  // Of a key's several rows, one past the watermark may be in the table already, and must win.
+  if (watermark && !plan.source_repeats_keys)
+    plan.request.filter.end = Bound{column.position(), watermark};
+}
+
+void settle_comparison(const Task& task, const std::optional<TaskPosition>& position, Plan& plan) {
+  if (!plan.comparison) return;
+  if ((position && !position->reads_all()) ||
+      (plan.comparison->is_required && task.destination->is_empty(task.slice()))) {
+    return plan.comparison.reset();
+  }
+  // Its old rows may have to go before its parents' do, so they must be known by then.
+  if (plan.write.clears() && !plan.write.is_alone) plan.write.stages = true;
+}
+
 void refuse_doubling(const Task& task, const std::optional<TaskPosition>& position) {
   if (position) return position->refuse_doubling();
   if (mode_of(task.spec).is_repeatable || !task.spec.scope.full_reload || !task.table.exists ||

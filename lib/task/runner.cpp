@@ -8,6 +8,7 @@
 #include "core/calendar.h"
 #include "core/failure_point.h"
 #include "report/log.h"
+#include "task/compared/compared_load.h"
 #include "task/late/loaded_rows.h"
 #include "task/resumable.h"
 #include "task/run_steps.h"
@@ -25,6 +26,7 @@ struct Attempt {
   bool may_stay_in_database = true;
   bool reads_children_again = false;
   std::set<size_t> read_whole;  // Places in the group.
+  std::set<size_t> sent_whole;
 };
 
 // Loads the tables of a group under one snapshot and in one transaction.
@@ -43,6 +45,7 @@ class GroupRun {
     });
     parents_first([&](size_t at) {
       plans_.push_back(tasks_[at].preflight(attempt.may_stay_in_database, tables));
+      if (attempt.sent_whole.contains(at)) plans_.back().comparison.reset();
     });
     parents_first([&](size_t at) { prepare_destination(tasks_[at], plans_[at], reports_[at]); });
     reach_failure_point("prepared");
@@ -120,6 +123,11 @@ class GroupRun {
     if (plan.write.history) plan.write.history->now = reports_[at].locked_at;
     if (!task.spec.watermark.column && !plan.write.creates)
       overtake_watermarks(task, *transaction_, reports_[at].run_id);
+    if (task.spec.scope.repairs) {
+      limit_repair(task, plan);
+      positions_.emplace_back();
+      return;
+    }
     positions_.push_back(find_position(task, plan, reports_[at], reads_all));
   }
 
@@ -136,6 +144,7 @@ class GroupRun {
       position->note_overlap(*transaction_, reports_[at]);
       stage_if_rows_may_meet(*position, plan);
     }
+    settle_comparison(task, position, plan);
     const Chunk chunk{.filter = position ? position->filter() : plan.request.filter,
                       .position = position ? &*position : nullptr};
     loads_.emplace_back(task, plan, *transaction_, chunk, reports_[at]);
@@ -184,6 +193,9 @@ void run_group(const TaskGroup& group, Cancellation& cancellation, std::vector<R
       log::info(
           "a deleted row is still referred to, so the tables that refer to it are read whole");
       attempt.reads_children_again = true;
+    } catch (const CannotCompare& failure) {
+      log::info("every row is sent, because " + failure.reason);
+      attempt.sent_whole.insert(culprit.value_or(0));
     } catch (const OldRowsMayBeStale&) {
       log::info(
           "most recent rows have changed and kept their incremental_column, so every row is read");

@@ -7,6 +7,7 @@
 #include "connector/table.h"
 #include "core/error.h"
 #include "core/value_text.h"
+#include "report/report.h"
 
 namespace rowlift {
 
@@ -28,8 +29,9 @@ struct Verdict {
   std::string load_mode;
   int64_t source_rows = 0;
   int64_t destination_rows = 0;
-  Names key;    // Empty if rows were compared whole.
-  Names shown;  // The columns of a sample's key.
+  int64_t pending = 0;  // Of the source's rows, those past the watermark.
+  Names key;            // Empty if rows were compared whole.
+  Names shown;          // The columns of a sample's key.
   Findings missing;
   Findings extra;
   Findings repeated;  // Those of `extra` that are further copies of a source row.
@@ -38,7 +40,8 @@ struct Verdict {
   Names not_compared;  // Of the source's columns.
   bool allows_extra = false;
   std::vector<std::string> warnings;
-  std::optional<Error> error;  // Why nothing could be compared.
+  std::optional<Error> error;    // Why nothing could be compared, or repaired.
+  std::optional<Report> repair;  // One that committed before this comparison.
 
   bool matches() const {
     return missing.count + differing.count + repeated.count == 0 &&

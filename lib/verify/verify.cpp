@@ -1,11 +1,12 @@
 #include "verify/verify.h"
 
 #include <algorithm>
-#include <future>
 
 #include "core/text.h"
+#include "task/state/shards.h"
+#include "task/state/watermark_column.h"
 #include "task/task.h"
-#include "verify/matching.h"
+#include "verify/findings.h"
 
 namespace rowlift {
 namespace {
@@ -14,7 +15,7 @@ namespace {
 constexpr size_t kShownWithoutKey = 4;
 
 // The places in the write plan of the columns that a run keeps equal to the source's.
-std::vector<size_t> compared_columns(const Plan& plan) {
+std::vector<size_t> checked_columns(const Plan& plan) {
   const WritePlan& write = plan.write;
   std::vector<size_t> compared;
   for (size_t at = 0; at < write.loaded; ++at) {
@@ -27,40 +28,60 @@ std::vector<size_t> compared_columns(const Plan& plan) {
   return compared;
 }
 
-Comparison comparison_for(const Task& task, const Plan& plan, const std::vector<size_t>& compared) {
-  Comparison comparison{.one_row_per_key = plan.is_keyed(),
-                        .allows_extra = !plan.mode.replaces() && !plan.removes_missing};
+Check check_for(const Task& task, const Plan& plan, const std::vector<size_t>& compared) {
+  Check check{.one_row_per_key = plan.is_keyed(),
+              .allows_extra = !plan.mode.replaces() && !plan.removes_missing};
   for (const size_t at : compared) {
-    comparison.columns.push_back(plan.write.columns[at]);
-    comparison.source_types.push_back(task.source_info.columns[plan.request.columns[at]].type);
+    check.compared.stored.push_back(check.columns.emplace_back(plan.write.columns[at]).type);
+    check.compared.source.push_back(task.source_info.columns[plan.request.columns[at]].type);
   }
-  for (const size_t at : plan.shown_key) {
-    comparison.key.push_back(std::ranges::find(compared, at) - compared.begin());
-  }
-  comparison.shown = comparison.key;
-  for (size_t at = 0; comparison.key.empty() && at < std::min(compared.size(), kShownWithoutKey);) {
-    comparison.shown.push_back(at++);
-  }
-  return comparison;
+  for (const size_t at : plan.shown_key)
+    check.compared.key.push_back(std::ranges::find(compared, at) - compared.begin());
+  check.shown = check.compared.key;
+  for (size_t at = 0; plan.shown_key.empty() && at < std::min(compared.size(), kShownWithoutKey);)
+    check.shown.push_back(at++);
+  check.wire_rows =
+      task.source_info.sends_wire_rows &&
+      std::ranges::equal(check.compared.source, check.compared.stored, is_compared_by_wire);
+  return check;
 }
 
-// A side that is being read. Its reader comes last, so that it goes first.
-struct Side {
-  Side(const Comparison& comparison, Reading reading, Source& source, const ReadRequest& request)
-      : digest(comparison, std::move(reading)), reader(std::move(source.open(request).front())) {}
+// Whether an index keeps two rows of a side from having the same `key`.
+bool is_unique(const std::vector<ColumnInfo>& key, const std::vector<Index>& indexes) {
+  return std::ranges::none_of(key, &ColumnInfo::nullable) &&
+         std::ranges::any_of(indexes, [&](const Index& index) {
+           return index.is_key() && contains_all(names_of(key), index.columns);
+         });
+}
 
-  Digest digest;
-  std::unique_ptr<Reader> reader;
-};
+bool keys_may_repeat(const Task& task, const Plan& plan) {
+  std::vector<ColumnInfo> read;
+  std::vector<ColumnInfo> stored;
+  for (const size_t at : plan.shown_key) {
+    read.push_back(task.source_info.columns[plan.request.columns[at]]);
+    stored.push_back(plan.write.columns[at]);
+    if (!keeps_distinct(read.back().type, stored.back().type)) return true;
+  }
+  return !is_unique(read, task.source_info.indexes) || !is_unique(stored, task.table.indexes);
+}
 
-Side open_source_side(Task& task, const Plan& plan, const std::vector<size_t>& compared,
-                      const Comparison& comparison) {
-  Reading reading{comparison.source_types, task.spec.source.timezone,
+// Nothing if every row must be there already.
+std::optional<std::string> watermark_of(const Task& task, Verdict& verdict) {
+  if (!task.spec.watermark.column) return {};
+  try {
+    return lowest_watermark(task);
+  } catch (const Error& error) {
+    if (is_retryable(error.code())) throw;
+    verdict.warnings.push_back("no row counts as pending, because " + std::string(error.what()));
+    return {};
+  }
+}
+
+CheckedRows open_source_side(Task& task, const Plan& plan, const std::vector<size_t>& compared,
+                             const Check& check, const std::optional<std::string>& watermark) {
+  Reading reading{check.compared.source, task.spec.source.timezone,
                   task.spec.errors.zero_dates_to_null, task.spec.errors.rounds_decimals};
   ReadRequest request;
-  if (!task.spec.source.selection.watermark_places.empty()) {
-    request.filter.placed = Bound{plan.request.columns[plan.incremental.value()]};
-  }
   for (const size_t at : compared) request.columns.push_back(plan.request.columns[at]);
   if (plan.write.rank) {
     const size_t rank = plan.request.columns[*plan.write.rank];
@@ -71,12 +92,20 @@ Side open_source_side(Task& task, const Plan& plan, const std::vector<size_t>& c
       request.columns.push_back(rank);
     }
   }
-  return {comparison, std::move(reading), *task.source, request};
+  std::optional<Filter> pending;
+  if (task.spec.watermark.column) {
+    const WatermarkColumn column(task, plan);
+    request.filter = column.rows_in({}, {});
+    if (watermark) {
+      pending = request.filter;
+      request.filter.end = pending->bound = Bound{column.position(), watermark};
+    }
+  }
+  return {check, std::move(reading), *task.source, request, pending};
 }
 
-Side open_destination_side(Source& table, const Task& task, const Plan& plan,
-                           const Comparison& comparison) {
-  Selection selection{task.table.name, names_of(comparison.columns), plan.write.slice};
+CheckedRows open_destination_side(Source& table, const Task& task, const Plan& plan, Check& check) {
+  Selection selection{task.table.name, names_of(check.columns), plan.write.slice};
   selection.applies_row_security = true;
   selection.timezone = "UTC";
   const std::optional<HistoryPlan>& history = plan.write.history;
@@ -84,39 +113,22 @@ Side open_destination_side(Source& table, const Task& task, const Plan& plan,
   if (has_flag) selection.columns.push_back(history->flag.name);
   Reading reading;
   ReadRequest request;
-  for (const ColumnInfo& column : table.describe(selection).columns) {
+  const SourceInfo described = table.describe(selection);
+  check.wire_rows = check.wire_rows && described.sends_wire_rows;
+  for (const ColumnInfo& column : described.columns) {
     request.columns.push_back(reading.types.size());
     reading.types.push_back(column.type);
   }
   if (has_flag) {
-    reading.counts = [kind = reading.types.back().kind, adopts = history->adopts_rows](
-                         const Batch& batch, size_t row) {
+    const Kind kind = reading.types.back().kind;
+    check.wire_rows = check.wire_rows && !is_opaque(kind);
+    reading.counts = [kind, adopts = history->adopts_rows](const Batch& batch, size_t row) {
       const std::optional<std::string> flag = text_of(kind, batch.columns.back(), row);
       // true, Y, or 1 as any type spells it.
       return flag ? flag->find_first_of("tY1") != std::string::npos : adopts;
     };
   }
-  return {comparison, std::move(reading), table, request};
-}
-
-void read_both(Side& first, Side& second) {
-  std::mutex turn;
-  std::mutex mutex;
-  std::exception_ptr failure;
-  const auto read = [&](Side& side, Side& other) {
-    try {
-      side.digest.read(*side.reader, turn);
-    } catch (...) {
-      const std::lock_guard lock(mutex);
-      if (failure) return;
-      failure = std::current_exception();
-      other.reader->cancel();
-    }
-  };
-  std::future<void> beside = std::async(std::launch::async, [&] { read(first, second); });
-  read(second, first);
-  beside.get();
-  if (failure) std::rethrow_exception(failure);
+  return {check, std::move(reading), table, request};
 }
 
 void name_left_out(const Task& task, const Plan& plan, const std::vector<size_t>& compared,
@@ -137,13 +149,13 @@ void name_left_out(const Task& task, const Plan& plan, const std::vector<size_t>
                              " out");
 }
 
-void describe_comparison(const Comparison& comparison, Verdict& verdict) {
-  for (const size_t at : comparison.key) verdict.key.push_back(comparison.columns[at].name);
-  for (const size_t at : comparison.shown) verdict.shown.push_back(comparison.columns[at].name);
-  verdict.allows_extra = comparison.allows_extra;
-  for (size_t at = 0; at < comparison.columns.size() && !verdict.matches(); ++at) {
-    const ColumnInfo& column = comparison.columns[at];
-    if (!is_compared_as_text(comparison.source_types[at], column.type)) continue;
+void describe_check(const Check& check, Verdict& verdict) {
+  for (const size_t at : check.compared.key) verdict.key.push_back(check.columns[at].name);
+  for (const size_t at : check.shown) verdict.shown.push_back(check.columns[at].name);
+  verdict.allows_extra = check.allows_extra;
+  for (size_t at = 0; at < check.columns.size() && !verdict.matches(); ++at) {
+    const ColumnInfo& column = check.columns[at];
+    if (!is_compared_as_text(check.compared.source[at], column.type)) continue;
     verdict.warnings.push_back("column " + column.name + " is compared as text, so a value that " +
                                column.type.name + " spells in its own way counts as differing");
   }
@@ -162,19 +174,25 @@ Verdict verify_task(const TaskSpec& spec, Cancellation& cancellation) {
   PlanInput input = task.plan_input();
   input.may_stay_in_database = false;
   const Plan plan = make_plan(input);
-  const std::vector<size_t> compared = compared_columns(plan);
-  const Comparison comparison = comparison_for(task, plan, compared);
+  const std::vector<size_t> compared = checked_columns(plan);
+  Check check = check_for(task, plan, compared);
+  Verdict verdict{.task = spec.name,
+                  .load_mode = std::string(name_of(spec.load_mode)),
+                  .warnings = task.source_info.warnings};
+  // It comes first, so that the rows of a run that commits meanwhile count as pending.
+  const std::optional<std::string> watermark = watermark_of(task, verdict);
 
   const std::unique_ptr<Source> table = task.connector.destination_as_source();
-  Side destination = open_destination_side(*table, task, plan, comparison);
-  Side source = open_source_side(task, plan, compared, comparison);
-  read_both(source, destination);
+  CheckedRows destination = open_destination_side(*table, task, plan, check);
+  CheckedRows source = open_source_side(task, plan, compared, check, watermark);
+  Comparison comparison(keys_may_repeat(task, plan));
+  comparison.read({&source}, destination);
 
-  Verdict verdict{spec.name, std::string(name_of(spec.load_mode)), source.digest.rows(),
-                  destination.digest.rows()};
-  verdict.warnings = task.source_info.warnings;
-  match_rows(comparison, source.digest, destination.digest, verdict);
-  describe_comparison(comparison, verdict);
+  verdict.source_rows = source.rows();
+  verdict.destination_rows = destination.rows();
+  verdict.pending = source.later_rows();
+  add_findings(check, comparison.finish(), source.rows() - source.later_rows(), verdict);
+  describe_check(check, verdict);
   name_left_out(task, plan, compared, verdict);
   return verdict;
 }

@@ -6,7 +6,7 @@
 
 namespace rowlift {
 
-// Compares all that the task's source holds now with its destination. Writes to neither.
+// Compares what the task's source holds now with its destination. Writes to neither.
 Verdict verify_task(const TaskSpec& spec, Cancellation& cancellation);
 
 }  // namespace rowlift

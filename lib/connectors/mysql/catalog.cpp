@@ -174,6 +174,11 @@ void Catalog::read_columns(TableInfo& table) {
     column.replaces_null =
         says("auto_increment") || (column.type.kind == Kind::timestamp_tz && !column.nullable);
     column.moves_on_update = says("on update");
+    // MariaDB marks no default as an expression, but spells each function with brackets.
+    if (row[5] && !says("default_generated") && !column.moves_on_update &&
+        row[5]->find('(') == std::string::npos) {
+      column.fixed_default = "DEFAULT(" + dialect_.name(column.name) + ")";
+    }
     may_hold_json =
         may_hold_json || (connection_.server().mariadb && column.type.name == "longtext");
     table.columns.push_back(std::move(column));

@@ -143,6 +143,7 @@ void throw_server_error(Role role, unsigned number, std::string_view state, std:
   }
   Refusal refusal(message);
   refusal.foreign_key = number == 1452 || number == 1216;
+  refusal.duplicate = number == 1062;
   throw std::move(refusal);
 }
 

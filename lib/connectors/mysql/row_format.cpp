@@ -65,8 +65,10 @@ void encode_rows(const RowSet& rows, const std::vector<ColumnInfo>& columns, boo
   std::list<Column> documents;
   for (size_t at = 0; at < values.size(); ++at) {
     const Type& type = columns[at].type;
-    if (type.kind == Kind::json && type.precision && may_be_misread(values[at]->all_bytes()))
-      values[at] = &documents.emplace_back(respelled(*values[at], begin, end));
+    bool is_at_risk = false;
+    for (size_t row = begin; type.kind == Kind::json && type.precision && row < end; ++row)
+      is_at_risk = is_at_risk || may_be_misread(values[at]->bytes(row));
+    if (is_at_risk) values[at] = &documents.emplace_back(respelled(*values[at], begin, end));
   }
   size_t most = (end - begin) * (columns.size() + 1) * kFieldOverhead;
   for (const Column* column : values) most += column->all_bytes().size() * 2;

@@ -7,6 +7,7 @@
 #include "connectors/mysql/rebuild.h"
 #include "connectors/mysql/session_zone.h"
 #include "connectors/mysql/source.h"
+#include "connectors/mysql/statement_reader.h"
 #include "connectors/mysql/table_writer.h"
 #include "connectors/sql/errors.h"
 #include "connectors/sql/sql_transaction.h"
@@ -172,6 +173,30 @@ class MysqlTransaction final : public sql::SqlTransaction {
     restore_settings();
     return make_table_writer(connection_, dialect_, table, sql::written_columns(plan, staged),
                              staged, !staged && plan.table.has_triggers);
+  }
+
+  std::unique_ptr<Reader> make_reader(const std::string& from_where, const WritePlan& plan,
+                                      const ReadRequest& request) override {
+    std::vector<Type> types;
+    std::vector<size_t> wanted;
+    const std::string values = join(request.columns, ", ", [&](size_t at) {
+      wanted.push_back(types.size());
+      return dialect_.selected(types.emplace_back(plan.columns[at].type),
+                               "d." + dialect_.name(plan.columns[at].name));
+    });
+    return std::make_unique<StatementReader>(
+        connection_, connection_.prepare("SELECT " + values + " FROM " + from_where), types, wanted,
+        request.batch_rows);
+  }
+
+  int64_t estimate_rows(const TableName& table) override {
+    const Server& server = connection_.server();
+    if (!server.full_featured) return 0;
+    // MySQL 8 would answer with what it found up to a day ago.
+    if (!server.mariadb) connection_.execute("/*!80003 SET information_schema_stats_expiry = 0 */");
+    return connection_.number(
+        "SELECT table_rows FROM information_schema.tables WHERE table_schema = " +
+        dialect_.string(table.schema) + " AND table_name = " + dialect_.string(table.name));
   }
 
   // Those that bear on a value, which pre_sql may have changed.

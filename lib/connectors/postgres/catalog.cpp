@@ -64,14 +64,20 @@ TableInfo Catalog::describe(const TableName& name) {
   const std::string oid = oid_of(name);
   const std::string filters_rows =
       connection_.flavor().full_catalog ? "row_security_active(oid)" : "false";
+  // It calls no function but a cast, and does not read the clock.
+  const std::string fixed_default =
+      connection_.flavor().full_catalog
+          ? "(SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE adrelid = attrelid AND "
+            "adnum = attnum AND adbin::text !~ ':funcformat [03]|SQLVALUEFUNCTION|COERCEVIAIO')"
+          : "NULL";
   const std::vector<Result> results = connection_.run(
       "SELECT current_schema(), " + database_id_expression() +
       "; SELECT oid, (SELECT nspname FROM pg_namespace n WHERE n.oid = relnamespace), relname, "
       "relkind, relhassubclass, relhasrules, relhastriggers, " +
       filters_rows + " FROM pg_class WHERE oid = " + oid +
       "; SELECT attnum, attname, atttypid, atttypmod, attnotnull, atthasdef OR attidentity <> '', "
-      "attgenerated <> '', attcollation, attidentity = 'a' "
-      "FROM pg_attribute WHERE attnum > 0 AND NOT attisdropped AND attrelid = " +
+      "attgenerated <> '', attcollation, attidentity = 'a', " +
+      fixed_default + " FROM pg_attribute WHERE attnum > 0 AND NOT attisdropped AND attrelid = " +
       oid + " ORDER BY attnum; " + indexes_query(name) +
       "; SELECT description FROM pg_description WHERE classoid = 'pg_class'::regclass AND objsubid "
       "= 0 AND objoid = " +
@@ -125,6 +131,7 @@ void Catalog::add_column(const TextRow& row, TableInfo& table) {
   column.number = std::stoll(cell(row, 0));
   column.nullable = !flag(row, 4);
   column.has_default = flag(row, 5);
+  if (row[9]) column.fixed_default = "CAST(" + *row[9] + " AS " + column.type.name + ")";
   column.generated = flag(row, 6);
   column.insert_only = flag(row, 8);
   if (id != column.type.native) {

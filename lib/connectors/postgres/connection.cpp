@@ -307,6 +307,7 @@ void Connection::fail(const PGresult* result) const {
   Refusal refusal(message);
   refusal.column = field(result, PG_DIAG_COLUMN_NAME);
   refusal.domain = field(result, PG_DIAG_DATATYPE_NAME);
+  refusal.duplicate = field(result, PG_DIAG_SQLSTATE) == "23505";
   locate(field(result, PG_DIAG_CONTEXT), refusal);
   throw std::move(refusal);
 }

@@ -22,9 +22,11 @@ CopyReader::CopyReader(Connection& connection, std::string select, std::vector<T
       batch_rows_(request.batch_rows) {
   if (!wire_rows_) {
     for (const Type& type : types_) codecs_.push_back(codec_of(type).value_or(Codec::bytes));
-  } else if (request.decoded) {
-    codecs_.resize(*request.decoded, Codec::skip);
-    codecs_.push_back(codec_of(types_[*request.decoded]).value_or(Codec::bytes));
+    return;
+  }
+  for (const size_t at : request.decoded) {
+    codecs_.resize(std::max(codecs_.size(), at + 1), Codec::skip);
+    codecs_[at] = codec_of(types_[at]).value_or(Codec::bytes);
   }
 }
 
@@ -45,14 +47,24 @@ bool CopyReader::next(Batch& batch) {
   while (phase_ != Phase::done && batch.rows < batch_rows_ && batch.bytes_read < kBatchBytes) {
     char* data = nullptr;
     const int size = PQgetCopyData(connection_.handle(), &data, 0);
-    const std::unique_ptr<char, FreeRow> owned(data);
+    std::unique_ptr<char, FreeRow> owned(data);
     if (size < -1) connection_.fail_link();
     if (size == -1) {
       connection_.finish();  // An error may follow the rows.
       phase_ = Phase::done;
       if (check_at_end_) check_at_end_();
     } else if (binary) {
-      add_binary({data, static_cast<size_t>(size)}, batch);
+      std::string_view row = without_framing({data, static_cast<size_t>(size)});
+      if (row.empty()) continue;
+      if (wire_rows_) {
+        // A huge row then has two copies at a time, and not three.
+        batch.wire.add_bytes(row);
+        row = batch.wire.bytes(batch.rows);
+        owned.reset();
+      }
+      decode_row(row, codecs_, batch.columns);
+      ++batch.rows;
+      batch.bytes_read += row.size();
     } else {
       add_text({data, static_cast<size_t>(size)}, batch);
     }
@@ -77,15 +89,11 @@ void CopyReader::respell_instants(Batch& batch) const {
 }
 
 // The server sends a message for each row, the first with the header.
-void CopyReader::add_binary(std::string_view row, Batch& batch) {
+std::string_view CopyReader::without_framing(std::string_view row) {
   if (std::exchange(phase_, Phase::rows) == Phase::header && row.starts_with(kBinaryHeader)) {
     row.remove_prefix(kBinaryHeader.size());
   }
-  if (row.empty() || row == kBinaryTrailer) return;
-  if (wire_rows_) batch.wire.add_bytes(row);
-  decode_row(row, codecs_, batch.columns);
-  ++batch.rows;
-  batch.bytes_read += row.size();
+  return row == kBinaryTrailer ? std::string_view() : row;
 }
 
 void CopyReader::add_text(std::string_view row, Batch& batch) {

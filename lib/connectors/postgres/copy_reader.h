@@ -29,7 +29,7 @@ class CopyReader final : public Reader {
   void cancel() override { connection_.interrupt(true); }
 
  private:
-  void add_binary(std::string_view row, Batch& batch);
+  std::string_view without_framing(std::string_view row);  // Empty if it is no row.
   void add_text(std::string_view row, Batch& batch);
   void respell_instants(Batch& batch) const;
 

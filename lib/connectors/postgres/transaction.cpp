@@ -1,9 +1,11 @@
 #include "connectors/postgres/transaction.h"
 
 #include <chrono>
+#include <nlohmann/json.hpp>
 #include <thread>
 
 #include "connector/definition_change.h"
+#include "connectors/postgres/copy_reader.h"
 #include "connectors/postgres/copy_writer.h"
 #include "connectors/postgres/rebuild.h"
 #include "connectors/postgres/row_security.h"
@@ -184,6 +186,26 @@ class PostgresTransaction final : public sql::SqlTransaction {
     return std::make_unique<CopyWriter>(
         connection_, dialect_, std::move(target),
         [this, table, partitioned] { return emptied_ == table && !partitioned; });
+  }
+
+  std::unique_ptr<Reader> make_reader(const std::string& from_where, const WritePlan& plan,
+                                      const ReadRequest& request) override {
+    std::vector<Type> types;
+    const std::string values = join(request.columns, ", ", [&](size_t at) {
+      const Type& type = types.emplace_back(plan.columns[at].type);
+      const std::string value = "d." + dialect_.name(plan.columns[at].name);
+      return request.wire_rows || codec_of(type) ? value : dialect_.as_text(type, value);
+    });
+    return std::make_unique<CopyReader>(connection_, "SELECT " + values + " FROM " + from_where,
+                                        std::move(types), request);
+  }
+
+  // The planner allows for partitions, and for growth since the last ANALYZE.
+  int64_t estimate_rows(const TableName& table) override {
+    if (!connection_.flavor().full_catalog) return 0;
+    const auto plan =
+        connection_.first_value("EXPLAIN (FORMAT JSON) SELECT FROM " + dialect_.table(table));
+    return nlohmann::json::parse(plan.value()).at(0).at("Plan").at("Plan Rows").get<int64_t>();
   }
 
   // Those that bear on a value, which pre_sql may have changed.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "connectors/sql/foreign_key_checks.h"
 #include "connectors/sql/spared_rows.h"
 #include "connectors/sql/steps.h"
 
@@ -63,7 +64,7 @@ class BulkWrite final : public TableWrite {
     return copied;
   }
 
-  Differences compare(const Question& question) override {
+  Answer compare(const Question& question) override {
     if (const auto* missing = std::get_if<MissingRows>(&question)) {
       if (missing->keys != nullptr) stage_.take_keys_from(*stage_of(missing->keys));
       return count_missing(stage_);
@@ -72,12 +73,18 @@ class BulkWrite final : public TableWrite {
       return {.values = values_of_absent_keys(stage_, *absent)};
     if (const auto* unmatched = std::get_if<UnmatchedColumns>(&question))
       return {.columns = unmatched_columns(stage_, unmatched->match)};
+    if (std::holds_alternative<TableSize>(question))
+      return {.rows = transaction_.estimate_rows(name_)};
+    if (const auto* read = std::get_if<ComparedRead>(&question))
+      return {.reader = transaction_.make_reader(compared_rows(stage_), plan_, read->request)};
+    if (last_ordinal_ == 0) return {};
     stage_.seal(last_ordinal_);  // What is left is LookalikeKeys, which comes before any sifting.
     return find_lookalikes(stage_);
   }
 
   Sifted sift(const SiftRule& rule) override {
     if (const auto* stored = std::get_if<StoredRows>(&rule)) return drop_stored(stage_, *stored);
+    if (const auto* matched = std::get_if<MatchedRows>(&rule)) return keep_matched(*matched);
     if (const auto* superseded = std::get_if<SupersededRows>(&rule)) {
       drop_superseded(stage_, superseded->stamp, stage_of(superseded->newer_keys));
       return {};
@@ -113,7 +120,12 @@ class BulkWrite final : public TableWrite {
       if (!plan_.key.empty()) return merge(stage_);
       counts_.inserted = insert_all(stage_);
     }
-    if (spared_) spared_->restore(counts_);
+    if (spared_) replaced_ -= spared_->restore(counts_);
+    if (plan_.clears() && replaced_ > 0) {
+      counts_.updated = std::min({replaced_, counts_.inserted, counts_.deleted.value()});
+      counts_.inserted -= counts_.updated;
+      *counts_.deleted -= counts_.updated;
+    }
     return counts_;
   }
 
@@ -148,6 +160,16 @@ class BulkWrite final : public TableWrite {
     if (spared_) spared_->spare(row.ordinal, key);
   }
 
+  Sifted keep_matched(const MatchedRows& matched) {
+    replaced_ = matched.replaced;
+    if (matched.others == nullptr) return {};
+    const Staging& others = *stage_of(matched.others);
+    const std::optional<int64_t> found = note_unmatched(stage_, others, matched.count);
+    unmatched_ = found.value_or(0);
+    if (!others.key.empty()) replaced_ += unmatched_ - matched.count;
+    return {.is_exact = found.has_value()};
+  }
+
   void make_stage() {
     if (!std::exchange(has_stage_, true)) stage_.create();
   }
@@ -164,9 +186,18 @@ class BulkWrite final : public TableWrite {
   void make_room() {
     create_table();
     if (!plan_.clears() || plan_.creates || std::exchange(is_cleared_, true)) return;
-    if (spared_) spared_->save();
-    counts_.deleted = transaction_.clear({name_, plan_.slice}, plan_.truncates);
-    if (!plan_.table.filters_rows || !has_rows()) return;
+    if (spared_) spared_->save(stage_.unmatched ? stage_.unmatched->condition : "TRUE");
+    if (stage_.unmatched) {
+      const ForeignKeyChecksOff unchecked(stage_.session, stage_.dialect);
+      counts_.deleted =
+          stage_.session.execute(stage_.dialect.delete_from(stage_.table) + " WHERE " +
+                                 stage_.unmatched->condition + " AND " + stage_.in_slice());
+    } else {
+      counts_.deleted = transaction_.clear({name_, plan_.slice}, plan_.truncates);
+    }
+    if (!plan_.table.filters_rows ||
+        (stage_.unmatched ? counts_.deleted >= unmatched_ : !has_rows()))
+      return;
     throw Error(ErrorCode::permission_denied,
                 "row-level security keeps the user from deleting some rows of " + name_.display(),
                 "Let that user delete every row that it may select.");
@@ -180,6 +211,8 @@ class BulkWrite final : public TableWrite {
   std::optional<SparedRows> spared_;
   Counts counts_;  // For apply() to return.
   int64_t last_ordinal_ = 0;
+  int64_t unmatched_ = 0;  // How many rows Staging::unmatched has,
+  int64_t replaced_ = 0;   // and how many of them come back with other values.
   bool has_stage_ = false;
   bool is_created_ = false;
   bool is_cleared_ = false;

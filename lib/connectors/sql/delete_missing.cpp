@@ -51,7 +51,7 @@ void require_readable_child(const ForeignKey& key) {
               "Grant SELECT on " + key.child.display() + ", free of row-level security.");
 }
 
-Differences count_missing(Staging& stage) {
+Answer count_missing(Staging& stage) {
   const std::string count =
       "SELECT COUNT(*) FROM " + stage.table + " d WHERE " + stands_for_key(stage) + " AND ";
   const int64_t missing = stage.session.number(count + stage.is_missing());

@@ -147,8 +147,14 @@ int64_t expire_missing(Staging& stage, const std::string& instant) {
   const std::string now = versions.moment(instant);
   const std::string end =
       "CASE WHEN " + start + " > " + now + " THEN " + start + " ELSE " + now + " END";
-  return stage.write_all(versions.update(versions.closing(end), missing),
-                         stage.table + " d WHERE " + missing);
+  const std::vector<Assignment> closing = versions.closing(end);
+  // MariaDB would scan the table for a subquery of a plain UPDATE.
+  const std::string update =
+      stage.unmatched && stage.unmatched->keys
+          ? stage.dialect.update(*stage.unmatched->keys, closing,
+                                 versions.is_current() + " AND " + stage.is_absent())
+          : versions.update(closing, missing);
+  return stage.write_all(update, stage.table + " d WHERE " + missing);
 }
 
 }  // namespace rowlift::sql

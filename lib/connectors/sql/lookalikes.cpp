@@ -35,7 +35,7 @@ std::string overwrites_by_lossy_key(const Staging& stage) {
 
 }  // namespace
 
-Differences find_lookalikes(Staging& stage) {
+Answer find_lookalikes(Staging& stage) {
   const WritePlan& plan = stage.plan;
   if (!stage.may_meet_rows()) return {};
   if (!plan.lossy_key.empty() &&
@@ -46,7 +46,7 @@ Differences find_lookalikes(Staging& stage) {
   const Rows rows = stage.session.query(
       "SELECT " + stage.column("d", plan.loose_key.front()) + " FROM " + beside_stored(stage) +
       " AND " + stage.differs(plan.loose_key) + " LIMIT " + std::to_string(kMostLookups + 1));
-  Differences found{.rows = std::ssize(rows)};
+  Answer found{.rows = std::ssize(rows)};
   if (rows.size() > kMostLookups) return found;
   for (const TextRow& row : rows) found.values.push_back(row[0]);
   return found;

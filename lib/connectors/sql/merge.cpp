@@ -30,7 +30,7 @@ Counts check_keys_afterwards(Staging& stage, const Staging::Step& step, const st
     if (!refusal.foreign_key || stage.dialect.traits().checks_keys_at_end) throw;
   }
   const ForeignKeyChecksOff unchecked(stage.session, stage.dialect);
-  const Counts changes = step(rows);
+  Counts changes = step(rows);
   for (const ForeignKey& key : stage.plan.table.outbound) {
     if (stage.session.has_row(stage.table + " d WHERE NOT " + stage.dialect.has_parent("d", key))) {
       throw Refusal("the foreign key " + key.name + " finds no parent");
@@ -94,7 +94,8 @@ std::vector<size_t> updated_columns(const Staging& stage) {
   return updated;
 }
 
-int64_t update_rows(Staging& stage) {
+// Rejects the rows that may not be updated, and returns the step for the others.
+Staging::Step prepare_update(Staging& stage) {
   const std::vector<size_t> updated = updated_columns(stage);
   std::vector<Assignment> assignments;
   for (size_t at = 0; at < stage.plan.loaded; ++at) {
@@ -111,18 +112,46 @@ int64_t update_rows(Staging& stage) {
         "updated");
   }
   const bool sets_values = !updated.empty() && !assignments.empty();
-  if (!sets_values && stage.plan.loose_key.empty()) return 0;
+  if (!sets_values && stage.plan.loose_key.empty())
+    return [](const std::string& /*rows*/) { return Counts{}; };
   // Where foreign keys can be switched off, a key's new spelling does not reach its children.
   const bool keys_cascade = stage.dialect.traits().foreign_key_checks_off.empty();
   protect_children(stage, keys_cascade ? with_loose_key(stage, updated) : updated);
-  const Staging::Step step = [&](const std::string& rows) {
+  const Staging::Step step = [=, &stage](const std::string& rows) {
     if (!sets_values) return Counts{};
     const std::string where = rows + " AND " + stage.differs(updated);
     return Counts{.updated =
                       stage.write_all(stage.dialect.update(stage.join(), assignments, where),
                                       stage.dialect.joined(stage.join()) + " WHERE " + where)};
   };
-  return stage.apply(respelling(stage, step, updated, "TRUE"), stage.live).updated;
+  return respelling(stage, step, updated, "TRUE");
+}
+
+// Updates go first to free unique values for new rows, unless they may refer to those rows.
+Counts update_and_insert(const Staging& stage, const std::function<int64_t()>& update,
+                         const std::function<int64_t()>& insert) {
+  const bool inserts_first = stage.plan.table.refers_to_itself();
+  Counts changes;
+  if (inserts_first) changes.inserted = insert();
+  changes.updated = update();
+  if (!inserts_first) changes.inserted = insert();
+  return changes;
+}
+
+std::optional<Counts> merge_at_once(Staging& stage, const Staging::Step& update,
+                                    const std::string& is_new) {
+  const Staging::Step insert = [&](const std::string& rows) {
+    return Counts{.inserted = stage.insert({}, rows + is_new)};
+  };
+  const Staging::Step both = [&](const std::string& rows) {
+    return update_and_insert(
+        stage, [&] { return update(rows).updated; },
+        [&] {
+          const bool is_related = stage.plan.table.refers_to_itself();
+          return (is_related ? check_keys_afterwards(stage, insert, rows) : insert(rows)).inserted;
+        });
+  };
+  return write_past_unique_values(stage, both, updated_columns(stage));
 }
 
 }  // namespace
@@ -130,18 +159,19 @@ int64_t update_rows(Staging& stage) {
 int64_t insert_all(Staging& stage) { return insert_rows(stage, ""); }
 
 Counts merge(Staging& stage) {
+  const bool may_trade = may_trade_unique_values(stage.plan) && stage.session.has_row(stage.table);
   // Besides being quicker, this keeps a planner from rescanning a table that it believes empty.
-  if (!stage.may_meet_rows()) return {.inserted = insert_all(stage)};
+  if (!may_trade && !stage.may_meet_rows()) return {.inserted = insert_all(stage)};
   stage.drop_unchanged("TRUE", with_loose_key(stage, updated_columns(stage)));
   const std::string is_new =
       " AND NOT EXISTS (SELECT 1 FROM " + stage.table + " d WHERE " + stage.same_key() + ")";
-  Counts changes;
-  // Updates go first to free unique values for new rows, unless they may refer to those rows.
-  const bool inserts_first = stage.plan.table.refers_to_itself();
-  if (inserts_first) changes.inserted = insert_rows(stage, is_new);
-  changes.updated = update_rows(stage);
-  if (!inserts_first) changes.inserted = insert_rows(stage, is_new);
-  return changes;
+  const Staging::Step update = prepare_update(stage);
+  if (const auto changes = may_trade ? merge_at_once(stage, update, is_new) : std::nullopt)
+    return *changes;
+  const int64_t updated = may_trade ? update_in_passes(stage, update) : 0;
+  return update_and_insert(
+      stage, [&] { return updated + stage.apply(update, stage.live).updated; },
+      [&] { return insert_rows(stage, is_new); });
 }
 
 }  // namespace rowlift::sql

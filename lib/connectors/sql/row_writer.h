@@ -20,6 +20,7 @@ class Refusal : public Error {
   std::optional<int64_t> row;  // Counted from 0 in the statement, if the server said.
   std::string domain;          // The named type whose check failed, if one did.
   bool foreign_key = false;
+  bool duplicate = false;  // A unique index refused it.
 };
 
 // Whole encoded rows, borrowed until the next piece is asked for.

@@ -26,13 +26,13 @@ void SparedRows::spare(int64_t ordinal, const TextRow& key) {
   }
 }
 
-void SparedRows::save() {
+void SparedRows::save(const std::string& condition) {
   if (!stage_) return;
   const Dialect& dialect = transaction_.dialect;
   const std::string columns = dialect.list(names_of(plan_.columns));
   const std::string copy = "INSERT INTO " + stage_->staged + " (" + kOrdinal + ", " + columns +
-                           ") SELECT ROW_NUMBER() OVER (), " + columns + " FROM " +
-                           dialect.rows_of({plan_.table.name, plan_.slice});
+                           ") SELECT ROW_NUMBER() OVER (), " + columns + " FROM " + stage_->table +
+                           " d WHERE " + stage_->in_slice() + " AND " + condition;
   unsaved_ = transaction_.attempt([&] { transaction_.session.execute(copy); });
 }
 
@@ -58,13 +58,14 @@ int64_t SparedRows::insert_spared(Staging& stage) {
   return stage.insert({}, rows);
 }
 
-void SparedRows::restore(Counts& counts) {
+int64_t SparedRows::restore(Counts& counts) {
   counts.spared_rows = true;
   counts.unspared = without_key_;
-  if (!stage_ || with_key_ == 0) return;
+  if (!stage_ || with_key_ == 0) return 0;
   try {
     const int64_t restored = insert_spared(*stage_);
     if (counts.deleted) *counts.deleted -= restored;
+    return restored;
   } catch (const Refusal& refusal) {
     throw Error(ErrorCode::row_error,
                 "a row was rejected, and its stored row cannot stay in " +

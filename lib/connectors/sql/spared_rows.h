@@ -14,8 +14,9 @@ class SparedRows {
   SparedRows& operator=(const SparedRows&) = delete;
 
   void spare(int64_t ordinal, const TextRow& key);  // By the values of WritePlan::spared_key.
-  void save();                                      // Call it before the table is cleared,
-  void restore(Counts& counts);                     // and this once the new rows are in.
+  // Call it before the rows go that meet `condition`, which is one on d.
+  void save(const std::string& condition);
+  int64_t restore(Counts& counts);  // Once the new rows are in. Returns how many came back.
 
  private:
   int64_t insert_spared(Staging& stage);

@@ -21,6 +21,10 @@ class SqlTransaction : public Transaction {
   // `table` is quoted. A staging table takes every column of the plan and then the ordinal.
   virtual std::unique_ptr<RowWriter> make_writer(const std::string& table,
                                                  const WritePlan& plan) = 0;
+  // Of the plan's columns that `request` names, for the rows of `from_where`.
+  virtual std::unique_ptr<Reader> make_reader(const std::string& from_where, const WritePlan& plan,
+                                              const ReadRequest& request) = 0;
+  virtual int64_t estimate_rows(const TableName& table) = 0;  // As TableSize.
   virtual std::optional<Refusal> attempt(const std::function<void()>& work) {
     return session.attempt(work);
   }

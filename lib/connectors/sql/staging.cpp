@@ -191,8 +191,7 @@ Counts Staging::apply(const Step& step, const std::string& rows) {
   Counts total;
   const auto attempt = [&](int64_t begin, int64_t end) {
     return session.attempt([&] {
-      const Counts part = step(rows + " AND s." + kOrdinal + " BETWEEN " + std::to_string(begin) +
-                               " AND " + std::to_string(end - 1));
+      const Counts part = step(rows + " AND " + live_between(begin, end));
       total.inserted += part.inserted;
       total.updated += part.updated;
       total.expired += part.expired;
@@ -238,7 +237,15 @@ std::string Staging::differs(const std::vector<size_t>& columns) const {
 
 std::string Staging::same_key() const { return dialect.equal("d", key, "s", key); }
 
+std::string Staging::live_between(int64_t begin, int64_t end) const {
+  return "s." + kOrdinal + " BETWEEN " + std::to_string(begin) + " AND " + std::to_string(end - 1);
+}
+
 std::string Staging::is_missing() const {
+  return unmatched ? unmatched->condition + " AND " + is_absent() : is_absent();
+}
+
+std::string Staging::is_absent() const {
   return "NOT EXISTS (SELECT 1 FROM " + every_row_ + " s WHERE " + same_key() + ") AND " +
          in_slice();
 }

@@ -17,6 +17,12 @@ class Staging {
   // Applies a step to the staged rows that a condition picks. Throws Refusal.
   using Step = std::function<Counts(const std::string& rows)>;
 
+  // After a comparison: the stored rows that found no equal. Only these may be removed.
+  struct Unmatched {
+    std::string condition;     // Of d.
+    std::optional<Join> keys;  // The same as a join, if there are any and they have a key.
+  };
+
   // `number` tells the stages of one transaction apart.
   Staging(Session& on, const Dialect& in, const WritePlan& of, int number, RejectSink reject);
 
@@ -25,6 +31,8 @@ class Staging {
   void seal(int64_t last_ordinal);                        // Once the rows are in.
   void take_keys_from(const Staging& keys) { every_row_ = keys.every_row_; }
   const std::string& present_keys() const { return every_row_; }
+  int64_t last_ordinal() const { return last_ordinal_; }
+  void index_ordinals();
   void drop();
 
   // Creates a further temporary table of an ordinal and `columns`, indexed by them.
@@ -58,8 +66,10 @@ class Staging {
   std::string column(const std::string& alias, size_t at) const;
   std::string differs(const std::vector<size_t>& columns) const;
   std::string same_key() const;
-  std::string is_missing() const;  // Of d: it is in the slice, and its key is not present.
-  std::string in_slice() const;    // Of the one table in the innermost FROM.
+  std::string is_absent() const;   // Of d: it is in the slice, and no staged row has its key.
+  std::string is_missing() const;  // Of d: nor was it matched, so the source lacks its key.
+  std::string live_between(int64_t begin, int64_t end) const;  // Of s, by ordinal.
+  std::string in_slice() const;  // Of the one table in the innermost FROM.
   Join join() const;
   std::vector<ColumnInfo> key_columns() const;
 
@@ -70,10 +80,10 @@ class Staging {
   std::string staged;
   const std::string live = "s." + kOrdinal + " > 0";
   const Names key;
+  std::optional<Unmatched> unmatched;
 
  private:
   int64_t require_all(int64_t expected, int64_t written) const;
-  void index_ordinals();
   void create_table(const std::string& name, std::vector<ColumnInfo> columns, const Names& lookup);
   void drop_table(const std::string& name);
   // Returns the ordinal of the last of the rows, or nothing if there are none.

@@ -14,7 +14,7 @@ namespace rowlift::sql {
 void confine(Staging& stage);
 
 // lookalikes.cpp
-Differences find_lookalikes(Staging& stage);
+Answer find_lookalikes(Staging& stage);
 void reject_lookalikes(Staging& stage, const Staging& source_keys, bool complete);
 // `columns`, and those of the key that the table may spell otherwise.
 std::vector<size_t> with_loose_key(const Staging& stage, std::vector<size_t> columns);
@@ -54,12 +54,27 @@ std::vector<size_t> unmatched_columns(Staging& stage, const StoredRows& match);
 void drop_superseded(Staging& stage, std::optional<size_t> stamp, const Staging* newer);
 TextRow values_of_absent_keys(Staging& stage, const AbsentKeys& wanted);
 
+// matched_rows.cpp
+std::string compared_rows(const Staging& stage);  // For a FROM clause, with its WHERE.
+// Sets Staging::unmatched to the `count` rows of `listed`, and those that compared_rows() left out.
+// Returns how many they are, or nothing if the table does not have just those.
+std::optional<int64_t> note_unmatched(Staging& stage, const Staging& listed, int64_t count);
+
+// unique_values.cpp
+bool may_trade_unique_values(const WritePlan& plan);
+// Runs `step` for all the rows at once, if need be after their unique values have made way. Returns
+// nothing, and changes nothing, if it is refused all the same.
+std::optional<Counts> write_past_unique_values(Staging& stage, const Staging::Step& step,
+                                               const std::vector<size_t>& updated);
+// Updates the rows that it can, again and again while that frees values for others.
+int64_t update_in_passes(Staging& stage, const Staging::Step& update);
+
 // merge.cpp
 int64_t insert_all(Staging& stage);
 Counts merge(Staging& stage);
 
 // delete_missing.cpp
-Differences count_missing(Staging& stage);
+Answer count_missing(Staging& stage);
 // Fails if a row that stays refers to one of them. With `spare_referenced` it leaves, for a later
 // call, those that the transaction's tables refer to.
 int64_t delete_missing(Staging& stage, bool spare_referenced);

@@ -34,6 +34,7 @@ Misfit misfit_of(const Type& from, const Type& to, const TaskSpec& spec) {
 void plan_in_database(const PlanInput& input, Plan& plan) {
   const TaskSpec& spec = input.spec;
   if (!spec.destination.in_database || !input.may_stay_in_database) return;
+  if (spec.destination.reconcile || spec.scope.repairs) return;  // The client compares the rows.
   const auto travels = [&](const std::string& why) {
     plan.warnings.push_back("the rows pass through rowlift, because " + why);
   };

@@ -90,6 +90,7 @@ void plan_repeats(const PlanInput& input, Plan& plan) {
     return index.is_key() && contains_all(source_names, index.columns);
   };
   const bool source_repeats = !std::ranges::any_of(input.source.indexes, makes_unique);
+  plan.source_repeats_keys = source_repeats;
   write.key_may_repeat = source_repeats || !write.spellings.empty();
   if (source_repeats && input.spec.watermark.column) {
     write.rank = keep_source_value(input, incremental_column(input.spec, input.source), plan);
@@ -107,9 +108,9 @@ void choose_key(const PlanInput& input, Plan& plan) {
   if (!plan.mode.replaces()) write.key = plan.shown_key;
   if (plan.shown_key.empty()) plan.shown_key = own_key(write);
 
-  plan.write.reconciles = plan.mode.replaces() && !write.table.inbound.empty();
-  if (plan.write.reconciles) write.key = plan.shown_key;
-  if (plan.write.reconciles && write.key.empty()) {
+  plan.write.replaces_by_key = plan.mode.replaces() && !write.table.inbound.empty();
+  if (plan.write.replaces_by_key) write.key = plan.shown_key;
+  if (plan.write.replaces_by_key && write.key.empty()) {
     throw Error(
         ErrorCode::no_unique_index,
         "a foreign key points at " + write.table.name.display() +
@@ -117,9 +118,9 @@ void choose_key(const PlanInput& input, Plan& plan) {
         "Load the columns of its primary key, or name another unique key in primary_key_columns.");
   }
   if (plan.shown_key.empty()) plan.shown_key = source_key(input, plan);
-  if (plan.mode.replaces() && spec.errors.skip_bad_rows && !plan.write.reconciles)
+  if (plan.mode.replaces() && spec.errors.skip_bad_rows && !plan.write.replaces_by_key)
     plan_sparing(plan);
-  plan.removes_missing = write.reconciles || plan.mode.expires ||
+  plan.removes_missing = write.replaces_by_key || plan.mode.expires ||
                          (plan.mode.deletes && !plan.mode.replaces() && !spec.scope.is_backfill());
   write.finds_missing =
       plan.removes_missing && !spec.watermark.column && !spec.limits.commit_every_rows;

@@ -49,8 +49,8 @@ void plan_path(const PlanInput& input, Plan& plan) {
   const bool clears = plan.write.clears();
   // TRUNCATE would also remove rows that a policy hides from this user.
   plan.write.truncates = clears && input.capabilities.transactional_ddl &&
-                         !spec.destination.clear_with_delete && !table.filters_rows &&
-                         plan.write.slice.empty();
+                         !spec.destination.clear_with_delete && !spec.destination.reconcile &&
+                         !table.filters_rows && plan.write.slice.empty();
   // A read of the table itself must end before the table can be emptied.
   const bool reads_table = clears && contains(input.source.locked_tables, input.table.id);
   plan.write.stages = plan.is_keyed() || plan.in_database || table.refers_to_itself() ||
@@ -58,7 +58,7 @@ void plan_path(const PlanInput& input, Plan& plan) {
 
   plan.request.wire_rows = plan.write.wire_rows =
       !plan.in_database && !plan.sorts_read && can_pass_undecoded(input, plan);
-  plan.request.decoded = plan.incremental;
+  if (plan.incremental) plan.request.decoded = {*plan.incremental};
   if (spec.limits.batch_size)
     plan.request.batch_rows = static_cast<size_t>(*spec.limits.batch_size);
   plan.request.parallel = spec.source.parallel;
@@ -71,13 +71,15 @@ void plan_path(const PlanInput& input, Plan& plan) {
 
 Access access_for(const TaskSpec& spec, const Plan& plan) {
   const bool refreshes = plan.mode.replaces();
-  return {.reads = plan.is_keyed() || plan.write.spares_rejected || !plan.write.slice.empty() ||
-                   spec.watermark.column || (refreshes && plan.write.table.filters_rows),
+  return {.reads = plan.is_keyed() || plan.comparison || plan.write.spares_rejected ||
+                   !plan.write.slice.empty() || spec.watermark.column ||
+                   (refreshes && plan.write.table.filters_rows),
           .updates = plan.write.history.has_value() ||
                      (plan.is_keyed() && plan.write.key.size() < plan.write.loaded),
           .deletes = (refreshes && !plan.write.truncates) || (!refreshes && plan.mode.deletes),
           .truncates = plan.write.truncates,
-          .stages = plan.write.stages || !plan.write.spared_key.empty()};
+          .stages = plan.write.stages || !plan.write.spared_key.empty() ||
+                    (refreshes && plan.comparison)};
 }
 
 }  // namespace
@@ -95,6 +97,7 @@ Plan make_plan(const PlanInput& input) {
   plan_parts(input, plan);
   plan_path(input, plan);
   plan_key_scans(input, plan);
+  plan_comparison(input, plan);
   plan.write.access = access_for(input.spec, plan);
   return plan;
 }

@@ -13,6 +13,13 @@
 
 namespace rowlift {
 
+// For a run that may read the destination, and send only the rows that differ.
+struct ComparisonPlan {
+  bool is_required = false;  // Otherwise the sizes of the two sides decide.
+  std::vector<size_t> key;   // The written columns that pair rows. Only a merge must have any.
+  bool keys_repeat = false;  // Several rows that are read may have one key, once converted.
+};
+
 // Everything that a run decides before it moves a row.
 struct Plan {
   Mode mode;
@@ -35,6 +42,8 @@ struct Plan {
   bool sorts_read = false;    // No index serves that order, so one read goes through all rows.
 
   bool in_database = false;
+  bool source_repeats_keys = false;
+  std::optional<ComparisonPlan> comparison;
 
   std::vector<std::string> warnings;
 
@@ -56,6 +65,9 @@ struct PlanInput {
 
 // Throws the reason why the task cannot run.
 Plan make_plan(const PlanInput& input);
+
+// The written columns, in their order, in which a row must equal the stored one to be left out.
+std::vector<size_t> columns_to_compare(const Plan& plan, const SourceInfo& source);
 
 // A table that holds every source value, with the key and history columns that the mode needs.
 TableInfo propose_table(const PlanInput& input);

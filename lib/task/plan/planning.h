@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/error.h"
 #include "task/plan/plan.h"
 
 // The steps of make_plan(), in its order.
@@ -29,6 +30,9 @@ Plan plan_key_scan(const Plan& plan);
 
 // in_database.cpp: sets `in_database` if the server's own conversions can be trusted.
 void plan_in_database(const PlanInput& input, Plan& plan);
+
+// comparison.cpp
+void plan_comparison(const PlanInput& input, Plan& plan);
 
 inline const Type& source_type(const PlanInput& input, const Plan& plan, size_t column) {
   return input.source.columns[plan.request.columns[column]].type;

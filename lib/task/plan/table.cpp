@@ -45,11 +45,12 @@ void plan_rebuild(const PlanInput& input, Plan& plan) {
     return (column.has_default || column.generated) && !position_of(proposed.columns, column.name);
   });
   // Their order alone is not worth a refusal, or the rows that the task wants to spare.
-  const bool stays_in_place =
-      attached || input.spec.destination.clear_with_delete || input.spec.errors.skip_bad_rows;
+  const bool stays_in_place = attached || input.spec.destination.clear_with_delete ||
+                              input.spec.destination.reconcile || input.spec.errors.skip_bad_rows;
   if (stays_in_place ? std::ranges::is_permutation(loaded, proposed.columns, same_column)
                      : std::ranges::equal(loaded, proposed.columns, same_column)) {
-    plan.write.creates = !attached && !has_hooks(input.spec) && input.capabilities.swaps_tables;
+    plan.write.creates = !attached && !has_hooks(input.spec) && !input.spec.destination.reconcile &&
+                         input.capabilities.swaps_tables;
     return;
   }
   if (attached) {

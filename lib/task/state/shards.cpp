@@ -5,6 +5,7 @@
 #include "core/calendar.h"
 #include "report/json_line.h"
 #include "task/plan/column_names.h"
+#include "task/state/position.h"
 #include "task/state/source_identity.h"
 #include "task/state/watermark.h"
 
@@ -147,6 +148,15 @@ void admit_shard(const Task& task, Report& report) {
     transaction->save_state(identity, layout.state());
   }
   transaction->commit();
+}
+
+std::optional<std::string> lowest_watermark(const Task& task) {
+  const Identity whole = whole_of(task, "");
+  const ShardLayout layout =
+      ShardLayout::of(task.destination->load_state(ShardLayout::identity(whole)));
+  const std::optional<StoredState> lowest = lowest_of(task, states_of(task, whole, layout.count));
+  if (!lowest) return {};
+  return checked_watermark(task, lowest->watermark.value(), "the stored watermark");
 }
 
 void refuse_fenced_shard(const Task& task) {

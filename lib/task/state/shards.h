@@ -21,6 +21,9 @@ struct ShardLayout {
 // new one the lowest of their watermarks.
 void admit_shard(const Task& task, Report& report);
 
+// The watermark that the task, or each of its shards, has reached. Throws source_changed.
+std::optional<std::string> lowest_watermark(const Task& task);
+
 // Call it once the transaction has its turn at the table.
 void refuse_fenced_shard(const Task& task);
 

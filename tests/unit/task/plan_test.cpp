@@ -76,7 +76,7 @@ TEST_CASE_METHOD(Planner, "a refresh truncates only where that is safe", "[plan]
   SECTION("not past a policy") { table.filters_rows = true; }
   SECTION("not a table that another refers to") {
     table.inbound = {{.child = {"sales", "lines"}, .parent_columns = {"id"}}};
-    CHECK(plan(kRefresh).write.reconciles);
+    CHECK(plan(kRefresh).write.replaces_by_key);
     CHECK(plan(kRefresh).write.key == Places{0});
   }
   CHECK_FALSE(plan(kRefresh).write.truncates);

@@ -1,5 +1,6 @@
-#include "verify/spill_file.h"
+#include "compare/spill_file.h"
 
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -28,6 +29,13 @@ std::string spill_folder() {
 
 SpillFile::~SpillFile() {
   if (descriptor_ >= 0) close(descriptor_);
+}
+
+uint64_t SpillFile::free_bytes() {
+  const std::string folder = spill_folder();
+  struct statvfs disk {};
+  if (access(folder.c_str(), W_OK) != 0 || statvfs(folder.c_str(), &disk) != 0) return 0;
+  return uint64_t{disk.f_bavail} * disk.f_frsize;
 }
 
 void SpillFile::append(std::string_view bytes) {
@@ -59,6 +67,21 @@ void SpillFile::read(uint64_t offset, std::span<char> out) const {
              std::ssize(out)) {
     fail_to_spill();
   }
+}
+
+std::string_view SpillFile::view(uint64_t offset, size_t size) {
+  if (offset >= written_) return pending_.view().substr(offset - written_, size);
+  const uint64_t viewed_end = viewed_offset_ + viewed_.size();
+  if (offset < viewed_offset_ || offset + size > viewed_end) {
+    constexpr size_t kAhead = size_t{64} * 1024;
+    const bool goes_on = offset >= viewed_offset_ && offset < viewed_end + kAhead / 16;
+    const size_t count = std::min<uint64_t>(size + (goes_on ? kAhead : 0), written_ - offset);
+    viewed_.clear();
+    read(offset, {viewed_.room(count), count});
+    viewed_.advance(count);
+    viewed_offset_ = offset;
+  }
+  return viewed_.view().substr(offset - viewed_offset_, size);
 }
 
 }  // namespace rowlift
