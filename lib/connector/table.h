@@ -80,6 +80,9 @@ struct TableInfo {
   bool has_triggers = false;         // The operator's, which may change or drop rows.
   bool checks_late = false;          // Some refusal comes at a statement's end and names no row.
   bool partitioned = false;
+  // An update costs much less than a delete and an insert, this user may run one, and no trigger
+  // could tell the difference. Only a description for deleting says so.
+  bool favours_updates = false;
   bool filters_rows = false;      // Row-level security applies to this role.
   bool made_by_pipeline = false;  // Only a pipeline is told.
   std::string unsupported;        // Why it cannot be loaded: "is a view".

@@ -155,6 +155,9 @@ Plan Task::preflight(bool may_stay_in_database, const std::vector<TableName>& to
   input.may_stay_in_database = may_stay_in_database;
   Plan plan = make_plan(input);
   destination->check(plan.write, false);
+  input.has_stored_rows =
+      spec.destination.reconcile && table.favours_updates && !destination->is_empty(slice());
+  if (input.has_stored_rows) plan = make_plan(input);
   return plan;
 }
 

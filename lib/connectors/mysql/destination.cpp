@@ -54,6 +54,14 @@ class MysqlDestination final : public sql::SqlDestination {
 
   void find_references(TableInfo& table, bool for_deleting) override {
     catalog_.find_references(table, for_deleting);
+    if (!for_deleting || !connection_.server().full_featured || table.has_triggers) return;
+    std::vector<ColumnInfo> columns = table.columns;
+    std::erase_if(columns, [](const ColumnInfo& column) { return column.generated; });
+    table.favours_updates = table.unsupported.empty() && sees_triggers(connection_, table.name) &&
+                            may("UPDATE " + dialect_.table(table.name) + " SET " +
+                                join(columns, ", ", [&](const ColumnInfo& column) {
+                                  return dialect_.name(column.name) + " = ?";
+                                }));
   }
 
   // Preparing a statement checks it against every grant and role, and runs nothing.

@@ -17,28 +17,6 @@ Names texts_of(const std::vector<TableClause>& clauses) {
   return texts;
 }
 
-// MySQL lists a table's triggers only to those who have the TRIGGER privilege on it. SHOW GRANTS
-// takes in the active roles, as the catalog's views do not.
-bool sees_triggers(Connection& connection, const TableName& table) {
-  if (connection.server().mariadb) return true;
-  const Dialect dialect(connection.server());
-  bool sees = false;
-  for (const TextRow& row : connection.query("SHOW GRANTS")) {
-    const std::vector<Token> words = tokenize(sql::cell(row, 0), connection.server().quoting);
-    Tokens grant(words);
-    const bool gives = grant.take("grant");
-    const Tokens privileges = grant.take_until("on");
-    if (!privileges.has("trigger") && !privileges.at_any({"all"})) continue;
-    const TableName object = grant.take_table("");
-    const bool covers =
-        object == table || object.schema == "*" ||
-        (object.name == "*" && connection.number("SELECT " + dialect.string(table.schema) +
-                                                 " LIKE " + dialect.string(object.schema)) == 1);
-    if (covers) sees = gives;  // Partial revokes come after the grants that they narrow.
-  }
-  return sees;
-}
-
 // Whether a column's line says more than its type, its collation and whether it takes NULL.
 bool is_customised(const TableClause& column) {
   for (Tokens words(column.words); !words.at_end();) {
@@ -63,6 +41,28 @@ bool changes_primary_key(const TableInfo& existing, const TableInfo& wanted) {
 }
 
 }  // namespace
+
+// MySQL lists a table's triggers only to those who have the TRIGGER privilege on it. SHOW GRANTS
+// takes in the active roles, as the catalog's views do not.
+bool sees_triggers(Connection& connection, const TableName& table) {
+  if (connection.server().mariadb) return true;
+  const Dialect dialect(connection.server());
+  bool sees = false;
+  for (const TextRow& row : connection.query("SHOW GRANTS")) {
+    const std::vector<Token> words = tokenize(sql::cell(row, 0), connection.server().quoting);
+    Tokens grant(words);
+    const bool gives = grant.take("grant");
+    const Tokens privileges = grant.take_until("on");
+    if (!privileges.has("trigger") && !privileges.at_any({"all"})) continue;
+    const TableName object = grant.take_table("");
+    const bool covers =
+        object == table || object.schema == "*" ||
+        (object.name == "*" && connection.number("SELECT " + dialect.string(table.schema) +
+                                                 " LIKE " + dialect.string(object.schema)) == 1);
+    if (covers) sees = gives;  // Partial revokes come after the grants that they narrow.
+  }
+  return sees;
+}
 
 std::string what_a_copy_lacks(Connection& connection, const TableName& table) {
   if (!sees_triggers(connection, table))

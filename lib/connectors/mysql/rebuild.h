@@ -8,6 +8,9 @@
 
 namespace rowlift::mysql {
 
+// Whether the user would be shown a trigger of the table.
+bool sees_triggers(Connection& connection, const TableName& table);
+
 // As TableInfo::not_copied.
 std::string what_a_copy_lacks(Connection& connection, const TableName& table);
 

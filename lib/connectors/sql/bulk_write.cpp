@@ -75,8 +75,10 @@ class BulkWrite final : public TableWrite {
       return {.columns = unmatched_columns(stage_, unmatched->match)};
     if (std::holds_alternative<TableSize>(question))
       return {.rows = transaction_.estimate_rows(name_)};
-    if (const auto* read = std::get_if<ComparedRead>(&question))
+    if (const auto* read = std::get_if<ComparedRead>(&question)) {
+      stage_.is_compared = true;
       return {.reader = transaction_.make_reader(compared_rows(stage_), plan_, read->request)};
+    }
     if (last_ordinal_ == 0) return {};
     stage_.seal(last_ordinal_);  // What is left is LookalikeKeys, which comes before any sifting.
     return find_lookalikes(stage_);
@@ -189,9 +191,11 @@ class BulkWrite final : public TableWrite {
     if (spared_) spared_->save(stage_.unmatched ? stage_.unmatched->condition : "TRUE");
     if (stage_.unmatched) {
       const ForeignKeyChecksOff unchecked(stage_.session, stage_.dialect);
+      const auto& [condition, keys] = *stage_.unmatched;
       counts_.deleted =
-          stage_.session.execute(stage_.dialect.delete_from(stage_.table) + " WHERE " +
-                                 stage_.unmatched->condition + " AND " + stage_.in_slice());
+          stage_.session.execute(keys ? stage_.dialect.delete_joined(*keys, "TRUE")
+                                      : stage_.dialect.delete_from(stage_.table) + " WHERE " +
+                                            condition + " AND " + stage_.in_slice());
     } else {
       counts_.deleted = transaction_.clear({name_, plan_.slice}, plan_.truncates);
     }

@@ -29,8 +29,7 @@ void refuse_referenced(Staging& stage, const ForeignKey& key) {
   const std::string children =
       key.self ? copy_remaining_references(stage, key) : stage.dialect.table(key.child);
   const auto found = first_key(stage.session, stage.dialect, stage.plan,
-                               stage.table + " d WHERE " + stage.is_missing() + " AND " +
-                                   is_referenced(stage, key, children));
+                               stage.missing_rows(is_referenced(stage, key, children)));
   if (!found) return;
   throw Error(
       ErrorCode::row_still_referenced,
@@ -52,22 +51,23 @@ void require_readable_child(const ForeignKey& key) {
 }
 
 Answer count_missing(Staging& stage) {
-  const std::string count =
-      "SELECT COUNT(*) FROM " + stage.table + " d WHERE " + stands_for_key(stage) + " AND ";
-  const int64_t missing = stage.session.number(count + stage.is_missing());
-  return {missing, missing == 0 ? 0 : stage.session.number(count + stage.in_slice())};
+  const std::string count = "SELECT COUNT(*) FROM ";
+  const int64_t missing = stage.session.number(count + stage.missing_rows(stands_for_key(stage)));
+  if (missing == 0) return {};
+  return {missing, stage.session.number(count + stage.table + " d WHERE " + stands_for_key(stage) +
+                                        " AND " + stage.in_slice())};
 }
 
 int64_t delete_missing(Staging& stage, bool spare_referenced) {
   // The lock keeps a new child from arriving between the checks and the delete. A policy may hide
   // rows from it.
   if (stage.dialect.traits().has_foreign_keys &&
-      stage.session.number("SELECT COUNT(*) FROM (SELECT 1 AS one FROM " + stage.table +
-                           " d WHERE " + stage.is_missing() + " FOR UPDATE) missing") == 0 &&
+      stage.session.number("SELECT COUNT(*) FROM (SELECT 1 AS one FROM " + stage.missing_rows() +
+                           " FOR UPDATE) missing") == 0 &&
       !stage.plan.table.filters_rows) {
     return 0;
   }
-  std::string doomed = stage.is_missing();
+  std::string doomed = "TRUE";
   for (const ForeignKey& key : stage.plan.table.inbound) {
     if (key.self && spare_referenced) {
       // DISTINCT makes MySQL read the table before it deletes from it.
@@ -83,8 +83,7 @@ int64_t delete_missing(Staging& stage, bool spare_referenced) {
     }
   }
   const ForeignKeyChecksOff unchecked(stage.session, stage.dialect);
-  return stage.write_all(stage.dialect.delete_from(stage.table) + " WHERE " + doomed,
-                         stage.table + " d WHERE " + doomed);
+  return stage.write_all(stage.delete_missing(doomed), stage.missing_rows(doomed));
 }
 
 }  // namespace rowlift::sql

@@ -115,7 +115,8 @@ Counts add_versions(Staging& stage, const std::string& instant) {
   if (has_rows) {
     std::vector<size_t> compared = history.tracked;
     compared.insert(compared.end(), history.overwritten.begin(), history.overwritten.end());
-    stage.drop_unchanged(versions.is_current(), with_loose_key(stage, compared));
+    if (!stage.is_compared)
+      stage.drop_unchanged(versions.is_current(), with_loose_key(stage, compared));
     updated = overwrite_current(stage, versions);
     updated += place_versions(stage, instant);
   }
@@ -148,13 +149,12 @@ int64_t expire_missing(Staging& stage, const std::string& instant) {
   const std::string end =
       "CASE WHEN " + start + " > " + now + " THEN " + start + " ELSE " + now + " END";
   const std::vector<Assignment> closing = versions.closing(end);
-  // MariaDB would scan the table for a subquery of a plain UPDATE.
   const std::string update =
       stage.unmatched && stage.unmatched->keys
           ? stage.dialect.update(*stage.unmatched->keys, closing,
                                  versions.is_current() + " AND " + stage.is_absent())
           : versions.update(closing, missing);
-  return stage.write_all(update, stage.table + " d WHERE " + missing);
+  return stage.write_all(update, stage.missing_rows(versions.is_current()));
 }
 
 }  // namespace rowlift::sql

@@ -68,9 +68,11 @@ std::optional<int64_t> note_unmatched(Staging& stage, const Staging& listed, int
         "EXISTS (SELECT 1 FROM " + listed.staged + " s WHERE " + listed.same_key() + ")",
         listed.join()};
   }
-  const int64_t found =
-      stage.session.number("SELECT COUNT(*) FROM " + rows + stands_for_key(stage) + " AND " +
-                           stage.unmatched->condition);
+  const std::optional<Join>& keys = stage.unmatched->keys;
+  const int64_t found = stage.session.number(
+      "SELECT COUNT(*) FROM " +
+      (keys ? stage.dialect.joined(*keys) + " WHERE TRUE" : rows + stage.unmatched->condition) +
+      " AND " + stands_for_key(stage));
   return found == count ? std::optional(count) : std::nullopt;
 }
 

@@ -162,16 +162,24 @@ Counts merge(Staging& stage) {
   const bool may_trade = may_trade_unique_values(stage.plan) && stage.session.has_row(stage.table);
   // Besides being quicker, this keeps a planner from rescanning a table that it believes empty.
   if (!may_trade && !stage.may_meet_rows()) return {.inserted = insert_all(stage)};
-  stage.drop_unchanged("TRUE", with_loose_key(stage, updated_columns(stage)));
+  const bool knows_new_rows =
+      stage.drop_unchanged("TRUE", with_loose_key(stage, updated_columns(stage)));
   const std::string is_new =
       " AND NOT EXISTS (SELECT 1 FROM " + stage.table + " d WHERE " + stage.same_key() + ")";
   const Staging::Step update = prepare_update(stage);
   if (const auto changes = may_trade ? merge_at_once(stage, update, is_new) : std::nullopt)
     return *changes;
-  const int64_t updated = may_trade ? update_in_passes(stage, update) : 0;
+  int64_t updated = may_trade ? update_in_passes(stage, update) : 0;
   return update_and_insert(
-      stage, [&] { return updated + stage.apply(update, stage.live).updated; },
-      [&] { return insert_rows(stage, is_new); });
+      stage, [&] { return updated += stage.apply(update, stage.live).updated; },
+      [&] {
+        // The rows that have just been updated need no second lookup.
+        const bool is_rest_new =
+            knows_new_rows &&
+            updated == stage.session.number("SELECT COUNT(*) FROM " + stage.staged + " s WHERE " +
+                                            stage.live + " AND NOT s." + kIsNew);
+        return insert_rows(stage, is_rest_new ? " AND s." + kIsNew + is_new : is_new);
+      });
 }
 
 }  // namespace rowlift::sql

@@ -128,20 +128,23 @@ bool Staging::may_meet_rows() const {
   return next && std::stoll(*next) <= std::stoll(cell(range, 1));
 }
 
-void Staging::drop_unchanged(const std::string& condition, const std::vector<size_t>& compared) {
-  if (dialect.traits().hashes_joins || !join().table_has_index) return;
+bool Staging::drop_unchanged(const std::string& condition, const std::vector<size_t>& compared) {
+  if (dialect.traits().hashes_joins || !join().table_has_index) return false;
   std::vector<ColumnInfo> loaded = plan.columns;
   loaded.resize(plan.loaded);
   if (plan.history && plan.history->dated_by)
     loaded.push_back(plan.columns[*plan.history->dated_by]);
+  const std::string values = dialect.list(names_of(loaded), "s.");
+  loaded.push_back(dialect.derive_column(kIsNew, plain_type(Kind::boolean), {}));
   const std::string changed = create_helper(loaded, {});
   // Unlike IS NULL, this does not take MySQL's zero date for NULL.
   const std::string is_new = "(" + same_key() + ") IS NOT TRUE";
-  session.execute("INSERT INTO " + changed + " SELECT s." + kOrdinal + ", " +
-                  dialect.list(names_of(loaded), "s.") + " FROM " + staged + " s LEFT JOIN " +
-                  table + " d ON " + same_key() + " AND " + condition + " WHERE " + live +
-                  " AND (" + is_new + (compared.empty() ? "" : " OR " + differs(compared)) + ")");
+  session.execute("INSERT INTO " + changed + " SELECT s." + kOrdinal + ", " + values + ", " +
+                  is_new + " FROM " + staged + " s LEFT JOIN " + table + " d ON " + same_key() +
+                  " AND " + condition + " WHERE " + live + " AND (" + is_new +
+                  (compared.empty() ? "" : " OR " + differs(compared)) + ")");
   staged = changed;
+  return true;
 }
 
 void Staging::index_ordinals() {
@@ -242,12 +245,24 @@ std::string Staging::live_between(int64_t begin, int64_t end) const {
 }
 
 std::string Staging::is_missing() const {
-  return unmatched ? unmatched->condition + " AND " + is_absent() : is_absent();
+  return (unmatched ? unmatched->condition + " AND " : "") + is_absent() + " AND " + in_slice();
+}
+
+// Given a subquery in place of the join, MariaDB may scan and lock the table.
+std::string Staging::missing_rows(const std::string& condition) const {
+  return unmatched && unmatched->keys
+             ? dialect.joined(*unmatched->keys) + " WHERE " + is_absent() + " AND " + condition
+             : table + " d WHERE " + is_missing() + " AND " + condition;
+}
+
+std::string Staging::delete_missing(const std::string& condition) const {
+  return unmatched && unmatched->keys
+             ? dialect.delete_joined(*unmatched->keys, is_absent() + " AND " + condition)
+             : dialect.delete_from(table) + " WHERE " + is_missing() + " AND " + condition;
 }
 
 std::string Staging::is_absent() const {
-  return "NOT EXISTS (SELECT 1 FROM " + every_row_ + " s WHERE " + same_key() + ") AND " +
-         in_slice();
+  return "NOT EXISTS (SELECT 1 FROM " + every_row_ + " s WHERE " + same_key() + ")";
 }
 
 std::string Staging::in_slice() const {

@@ -9,6 +9,9 @@
 
 namespace rowlift::sql {
 
+// Of a row that Staging::drop_unchanged() has kept: it found no stored row.
+inline const std::string kIsNew = "_rowlift_new";
+
 // A staging table, and the moves that its steps share. In every statement the staged
 // rows are called s and the destination table d. MySQL lets a statement name a temporary table only
 // once, so intermediate results go to further ones.
@@ -17,7 +20,8 @@ class Staging {
   // Applies a step to the staged rows that a condition picks. Throws Refusal.
   using Step = std::function<Counts(const std::string& rows)>;
 
-  // After a comparison: the stored rows that found no equal. Only these may be removed.
+  // After a comparison: the stored rows that found no equal. Only these may be removed. They all
+  // lie in the slice.
   struct Unmatched {
     std::string condition;     // Of d.
     std::optional<Join> keys;  // The same as a join, if there are any and they have a key.
@@ -50,7 +54,8 @@ class Staging {
   // Where each join is a lookup for every row, one pass that sets unchanged rows aside makes the
   // later ones short. A row is unchanged if it equals, in `compared`, the row of its key that meets
   // `condition`. Its key still counts as present.
-  void drop_unchanged(const std::string& condition, const std::vector<size_t>& compared);
+  // Returns whether it did so. The rows that are left then have kIsNew, in `staged`.
+  bool drop_unchanged(const std::string& condition, const std::vector<size_t>& compared);
 
   void reject_where(const std::string& from_where, const std::string& column,
                     const std::string& reason);
@@ -66,8 +71,11 @@ class Staging {
   std::string column(const std::string& alias, size_t at) const;
   std::string differs(const std::vector<size_t>& columns) const;
   std::string same_key() const;
-  std::string is_absent() const;   // Of d: it is in the slice, and no staged row has its key.
-  std::string is_missing() const;  // Of d: nor was it matched, so the source lacks its key.
+  std::string is_absent() const;   // Of d: no staged row has its key.
+  std::string is_missing() const;  // Of d: it is in the slice, and the source lacks its key.
+  // Those of them that meet `condition`, for a FROM clause with its WHERE; and their DELETE.
+  std::string missing_rows(const std::string& condition = "TRUE") const;
+  std::string delete_missing(const std::string& condition) const;
   std::string live_between(int64_t begin, int64_t end) const;  // Of s, by ordinal.
   std::string in_slice() const;  // Of the one table in the innermost FROM.
   Join join() const;
@@ -80,6 +88,7 @@ class Staging {
   std::string staged;
   const std::string live = "s." + kOrdinal + " > 0";
   const Names key;
+  bool is_compared = false;  // The client has left out the unchanged rows.
   std::optional<Unmatched> unmatched;
 
  private:

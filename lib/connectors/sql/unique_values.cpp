@@ -87,7 +87,7 @@ std::string list_leaving_rows(Staging& stage, const std::vector<size_t>& updated
   };
   add(add(0, stage.dialect.joined(stage.join()) + " WHERE " + stage.live + " AND " +
                  stage.differs(updated)),
-      stage.table + " d WHERE " + stage.is_missing());
+      stage.missing_rows());
   return helper;
 }
 

@@ -40,7 +40,7 @@ void plan_comparison(const PlanInput& input, Plan& plan) {
   const CompareFirst choice = spec.destination.compare_first;
   if (choice == CompareFirst::never || !pairs_in_client(write, write.key)) return;
   const auto is_converted = [&](size_t spelling) { return spelling >= write.loaded; };
-  plan.comparison = {.is_required = choice == CompareFirst::always,
+  plan.comparison = {.is_required = choice == CompareFirst::always || spec.destination.reconcile,
                      .key = write.key,
                      .keys_repeat = plan.source_repeats_keys ||
                                     std::ranges::any_of(write.spellings, is_converted)};

@@ -67,6 +67,31 @@ void plan_sparing(Plan& plan) {
   write.spared_key = plan.shown_key;
 }
 
+// Whether updating by `key` leaves the table just as deleting and inserting would.
+bool updates_as_refresh(const PlanInput& input, const Plan& plan) {
+  const WritePlan& write = plan.write;
+  const std::vector<size_t>& key = plan.shown_key;
+  Names source_names;
+  for (const size_t at : key) {
+    const ColumnInfo& from = input.source.columns[plan.request.columns[at]];
+    const ColumnInfo& to = write.columns[at];
+    if (to.nullable || !to.type.exact_equality || !keeps_distinct(from.type, to.type)) return false;
+    source_names.push_back(from.name);
+  }
+  const auto is_the_key = [&](const Index& index) {
+    return index.is_key() && same_set(index.columns, write.names_at(key));
+  };
+  const auto is_loaded = [&](const ColumnInfo& column) {
+    return column.generated || position_of(write.columns, column.name);
+  };
+  return std::ranges::all_of(write.table.columns, is_loaded) &&
+         std::ranges::count_if(write.table.indexes, &Index::unique) == 1 &&
+         std::ranges::any_of(write.table.indexes, is_the_key) &&
+         std::ranges::any_of(input.source.indexes, [&](const Index& index) {
+           return index.is_key() && contains_all(source_names, index.columns);
+         });
+}
+
 // Finds out what the stage must check, and what it needs beside the loaded columns to do so.
 void plan_repeats(const PlanInput& input, Plan& plan) {
   WritePlan& write = plan.write;
@@ -108,7 +133,10 @@ void choose_key(const PlanInput& input, Plan& plan) {
   if (!plan.mode.replaces()) write.key = plan.shown_key;
   if (plan.shown_key.empty()) plan.shown_key = own_key(write);
 
-  plan.write.replaces_by_key = plan.mode.replaces() && !write.table.inbound.empty();
+  const bool prefers_updates = spec.destination.reconcile && write.table.favours_updates &&
+                               input.has_stored_rows && updates_as_refresh(input, plan);
+  plan.write.replaces_by_key =
+      plan.mode.replaces() && (!write.table.inbound.empty() || prefers_updates);
   if (plan.write.replaces_by_key) write.key = plan.shown_key;
   if (plan.write.replaces_by_key && write.key.empty()) {
     throw Error(

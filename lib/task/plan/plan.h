@@ -61,6 +61,7 @@ struct PlanInput {
   std::function<std::string(const AddColumns&)> render;
   bool same_database = false;
   bool may_stay_in_database = true;
+  bool has_stored_rows = false;  // It bears only on speed, so it need not hold under the lock.
 };
 
 // Throws the reason why the task cannot run.
