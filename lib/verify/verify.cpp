@@ -104,6 +104,18 @@ CheckedRows open_source_side(Task& task, const Plan& plan, const std::vector<siz
   return {check, std::move(reading), *task.source, request, pending};
 }
 
+// It is read as a source, whose errors would point at the wrong end of the file.
+SourceInfo describe_destination(Source& table, const Selection& selection) {
+  try {
+    return table.describe(selection);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::permission_denied) throw;
+    throw Error(error.code(),
+                "destination: the user may not read " + selection.table.value().display(),
+                "Grant SELECT on it to the user in destination.uri.");
+  }
+}
+
 CheckedRows open_destination_side(Source& table, const Task& task, const Plan& plan, Check& check) {
   Selection selection{task.table.name, names_of(check.columns), plan.write.slice};
   selection.applies_row_security = true;
@@ -113,7 +125,7 @@ CheckedRows open_destination_side(Source& table, const Task& task, const Plan& p
   if (has_flag) selection.columns.push_back(history->flag.name);
   Reading reading;
   ReadRequest request;
-  const SourceInfo described = table.describe(selection);
+  const SourceInfo described = describe_destination(table, selection);
   check.wire_rows = check.wire_rows && described.sends_wire_rows;
   for (const ColumnInfo& column : described.columns) {
     request.columns.push_back(reading.types.size());

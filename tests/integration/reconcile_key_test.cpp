@@ -44,7 +44,9 @@ TEST_CASE("reconcile ends as a plain refresh does, whatever either table held",
   for (const std::string key : {" PRIMARY KEY", ""}) {
     box.create("id varchar(9), place int, name varchar(3)",
                "id varchar(9)" + key + ", place int" + (key.empty() ? "" : " UNIQUE") +
-                   ", name varchar(3), note varchar(9), grade decimal(3,1) DEFAULT 2");
+                   ", name varchar(3), note varchar(9), grade decimal(3,1) DEFAULT 2, area text "
+                   "DEFAULT (lower('EU')), "
+                   "loaded $datetime DEFAULT CURRENT_TIMESTAMP(6)");
     for (int round = 0; round < 6; ++round) {
       Strings rows = {"('kept', 99, 'x')"};
       const unsigned shift = random() % 2;
@@ -58,16 +60,17 @@ TEST_CASE("reconcile ends as a plain refresh does, whatever either table held",
              copies > 0; --copies)
           rows.push_back(row);
       }
-      const std::string tampering = "UPDATE items SET " +
-                                    one_of({"note = 'own'", "grade = 3", "name = 'own'"}) +
-                                    " WHERE place = " + std::to_string(random() % 6);
+      const std::string tampering =
+          "UPDATE items SET " +
+          one_of({"note = 'own'", "grade = 3", "area = 'own'", "name = 'own'"}) +
+          " WHERE place = " + std::to_string(random() % 6);
       INFO(key << join(rows, ", ") << tampering);
       box.source.replace(join(rows, ", "));
       box.destination.run(tampering);
 
       REQUIRE_THAT(box.run(reconcile()), Commits());
       REQUIRE(box.destination.rows("place, id, name") == box.source.rows("place, id, name"));
-      CHECK(box.destination.count("note IS NOT NULL OR grade <> 2") == 0);
+      CHECK(box.destination.count("note IS NOT NULL OR grade <> 2 OR area <> 'eu'") == 0);
       CHECK(box.run(reconcile())["rows_sent"] == "0");
     }
   }
@@ -133,6 +136,37 @@ TEST_CASE("unique values of a referenced table may shift and trade places", "[re
              Commits("read 40, updated 40"));
   CHECK(box.destination.rows() == box.source.rows());
   CHECK(box.destination.number("SELECT count(*) FROM children") == 40);
+}
+
+TEST_CASE("only the unique values that change make way, UUIDs too", "[reconcile]") {
+  Sandbox box(GENERATE(postgres(), mariadb()));
+  box.create(
+      "id int PRIMARY KEY, pos int NOT NULL UNIQUE CHECK (pos BETWEEN 1 AND 2), code uuid NOT NULL "
+      "UNIQUE");
+  const std::string first = "'6ccd780c-baba-4026-9564-5b8c656024db'";
+  const std::string second = "'7ccd780c-baba-4026-9564-5b8c656024db'";
+  box.destination.insert("(1, 1, " + first + "), (2, 2, " + second + ")");
+  refer_to_items(box.destination);
+  box.source.insert("(1, 1, " + second + "), (2, 2, " + first + ")");
+
+  CHECK_THAT(box.run(full_refresh()), Commits("read 2, updated 2"));
+  CHECK(box.destination.rows() == box.source.rows());
+}
+
+TEST_CASE("reconcile leaves what a trigger makes of a row, seen by the user or not",
+          "[reconcile]") {
+  Sandbox box(EACH(engines(Family::mysql)));
+  box.create("id int PRIMARY KEY, name varchar(9)");
+  box.destination.on_insert("TRUE", "SET NEW.name = 'masked'");
+  box.source.insert("(1, 'secret')");
+  const User loader = box.destination.create_user();
+  box.destination.grant("SELECT, INSERT, UPDATE, DELETE", "*", loader);
+
+  for (int night = 0; night < 2; ++night) {
+    CHECK_THAT(box.run(reconcile().with("destination.uri", box.destination.uri(loader))),
+               Commits());
+    CHECK(box.destination.rows() == "1|masked");
+  }
 }
 
 TEST_CASE("a tree's new row may take a place that its siblings give up", "[reconcile]") {

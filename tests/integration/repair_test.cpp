@@ -103,6 +103,28 @@ TEST_CASE("a repair with no key inserts only what it knows to be missing", "[ver
   CHECK(box.destination.rows() == "1|a; 1|a; 2|b");
 }
 
+TEST_CASE("the source's key alone does not show that an extra row is another row",
+          "[verify][repair]") {
+  Sandbox box(postgres());
+  box.create("id text PRIMARY KEY, name text", "id text, name text");
+  box.source.insert("('Ann', 'a'), ('Bob', 'b')");
+  box.destination.insert("('ann', 'a'), ('Bob', 'older'), ('Bob', 'b')");
+  CHECK(repair(box, append())["error/code"] == "would_double_rows");
+
+  box.destination.run("DELETE FROM items WHERE id = 'ann'");
+  CHECK(mended(repair(box, append())) == "exit 0: inserted 1");
+}
+
+TEST_CASE("verify says which side it may not read", "[verify]") {
+  Sandbox box(EACH(engines()));
+  box.create("id int");
+  const User loader = box.destination.create_user();
+  box.destination.grant("INSERT, DELETE", "items", loader);
+
+  CHECK_THAT(box.verify(full_refresh().with("destination.uri", box.destination.uri(loader))),
+             Exits(1, {"Grant SELECT on it to the user in destination.uri"}));
+}
+
 TEST_CASE("linked tables are repaired together", "[verify][repair]") {
   Sandbox box(EACH(engines()));
   box.create("id int PRIMARY KEY");

@@ -50,6 +50,25 @@ bool reads_column(const std::vector<Token>& view, const TableName& table,
   return false;
 }
 
+// `shown` is the default as SHOW COLUMNS prints it. Only MySQL says whether that is an expression.
+std::string fixed_default(const ColumnInfo& column, std::string shown, bool is_expression,
+                          const Dialect& dialect) {
+  static const Names varying = {"now(",  "current_", "curdate", "curtime", "utc_",      "sysdate",
+                                "unix_", "uuid",     "rand",    "nextval", "localtime", "user("};
+  const auto is_called = [&](const std::string& name) {
+    return to_lower(shown).find(name) != std::string::npos;
+  };
+  if ((is_expression || is_called("(")) && std::ranges::any_of(varying, is_called)) return "";
+  if (!is_expression) return "DEFAULT(" + dialect.name(column.name) + ")";
+  // MySQL's DEFAULT() takes no expression, and its text is reliable only in plain ASCII. NULL in
+  // its place has every row written anew.
+  for (size_t at = 0; (at = shown.find("\\'", at)) != std::string::npos;) shown.erase(at, 1);
+  if (std::ranges::any_of(shown, [](unsigned char byte) { return byte == '\\' || byte > 127; }))
+    shown = "NULL";
+  return column.type.kind == Kind::text ? "CONVERT(" + shown + " USING utf8mb4)"
+                                        : "(" + shown + ")";
+}
+
 }  // namespace
 
 TableName Catalog::qualified(const TableName& name) const {
@@ -174,11 +193,8 @@ void Catalog::read_columns(TableInfo& table) {
     column.replaces_null =
         says("auto_increment") || (column.type.kind == Kind::timestamp_tz && !column.nullable);
     column.moves_on_update = says("on update");
-    // MariaDB marks no default as an expression, but spells each function with brackets.
-    if (row[5] && !says("default_generated") && !column.moves_on_update &&
-        row[5]->find('(') == std::string::npos) {
-      column.fixed_default = "DEFAULT(" + dialect_.name(column.name) + ")";
-    }
+    if (row[5] && !column.moves_on_update)
+      column.fixed_default = fixed_default(column, *row[5], says("default_generated"), dialect_);
     may_hold_json =
         may_hold_json || (connection_.server().mariadb && column.type.name == "longtext");
     table.columns.push_back(std::move(column));

@@ -64,11 +64,13 @@ TableInfo Catalog::describe(const TableName& name) {
   const std::string oid = oid_of(name);
   const std::string filters_rows =
       connection_.flavor().full_catalog ? "row_security_active(oid)" : "false";
-  // It calls no function but a cast, and does not read the clock.
+  // It calls only immutable functions, and does not read the clock.
   const std::string fixed_default =
       connection_.flavor().full_catalog
           ? "(SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE adrelid = attrelid AND "
-            "adnum = attnum AND adbin::text !~ ':funcformat [03]|SQLVALUEFUNCTION|COERCEVIAIO')"
+            "adnum = attnum AND adbin::text !~ 'SQLVALUEFUNCTION|COERCEVIAIO' AND NOT EXISTS "
+            "(SELECT FROM regexp_matches(adbin::text, 'funcid ([0-9]+)', 'g') id WHERE (SELECT "
+            "provolatile FROM pg_proc WHERE oid = id[1]::oid) <> 'i'))"
           : "NULL";
   const std::vector<Result> results = connection_.run(
       "SELECT current_schema(), " + database_id_expression() +

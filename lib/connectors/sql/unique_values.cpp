@@ -18,14 +18,29 @@ bool has_stand_ins(Kind kind) {
   return is_number(kind) || is_calendar(kind) || kind == Kind::text || kind == Kind::uuid;
 }
 
+std::string changing_rows(const Staging& stage, const std::vector<size_t>& columns) {
+  return stage.dialect.joined(stage.join()) + " WHERE " + stage.live + " AND " +
+         stage.differs(columns);
+}
+
 // Of each unique index, a column that the update will set and that may hold something else first.
-std::vector<size_t> columns_to_free(const Staging& stage, const std::vector<size_t>& updated) {
+// Unless `of_all`, it passes over an index in which no staged row changes.
+std::vector<size_t> columns_to_free(const Staging& stage, const std::vector<size_t>& updated,
+                                    bool of_all) {
   const TableInfo& table = stage.plan.table;
   std::vector<size_t> chosen;
   for (const Index& index : table.indexes) {
     if (!index.unique || contains_all(index.columns, stage.key)) continue;
     const bool has_expression = contains(index.columns, "");
-    for (const size_t at : updated) {
+    std::vector<size_t> indexed = updated;
+    std::erase_if(indexed, [&](size_t at) {
+      const ColumnInfo& column = stage.plan.columns[at];
+      return has_expression ? column.type.kind != Kind::text
+                            : !contains(index.columns, column.name);
+    });
+    if (indexed.empty() || !(of_all || stage.session.has_row(changing_rows(stage, indexed))))
+      continue;
+    for (const size_t at : indexed) {
       const ColumnInfo& column = stage.plan.columns[at];
       const auto links = [&](const std::vector<ForeignKey>& keys, Names ForeignKey::*end) {
         return std::ranges::any_of(
@@ -34,10 +49,7 @@ std::vector<size_t> columns_to_free(const Staging& stage, const std::vector<size
       const bool suits = !column.insert_only && has_stand_ins(column.type.kind) &&
                          !links(table.inbound, &ForeignKey::parent_columns) &&
                          !links(table.outbound, &ForeignKey::child_columns);
-      if (!suits || !(has_expression ? column.type.kind == Kind::text
-                                     : contains(index.columns, column.name))) {
-        continue;
-      }
+      if (!suits) continue;
       if (std::ranges::count(chosen, at) == 0) chosen.push_back(at);
       if (!has_expression) break;
     }
@@ -72,7 +84,8 @@ std::string stand_in(Staging& stage, size_t at, StandIn way) {
   // It keeps the old text, and so often the form that a check asks for.
   const std::string text =
       "CONCAT(" + (above ? "'x', " + number + ", 'x', " + value : number + ", '0', " + value) + ")";
-  if (column.type.kind == Kind::uuid) return "CAST(MD5(" + text + ") AS uuid)";
+  if (column.type.kind == Kind::uuid)
+    return "CAST(CONCAT('0000000000004000800', LPAD(CONCAT(" + number + "), 13, '0')) AS uuid)";
   const int64_t length = std::min(column.type.max_length, column.type.max_bytes / 4);
   return length > 0xFFFF ? text : "LEFT(" + text + ", " + std::to_string(length) + ")";
 }
@@ -85,9 +98,7 @@ std::string list_leaving_rows(Staging& stage, const std::vector<size_t>& updated
                                  std::to_string(before) + ", " +
                                  stage.dialect.list(stage.key, "d.") + " FROM " + from_where);
   };
-  add(add(0, stage.dialect.joined(stage.join()) + " WHERE " + stage.live + " AND " +
-                 stage.differs(updated)),
-      stage.missing_rows());
+  add(add(0, changing_rows(stage, updated)), stage.missing_rows());
   return helper;
 }
 
@@ -104,18 +115,23 @@ std::optional<Counts> write_past_unique_values(Staging& stage, const Staging::St
   Counts counts;
   const auto refusal = stage.session.attempt([&] { counts = step(stage.live); });
   if (!refusal) return counts;
-  const std::vector<size_t> freed = columns_to_free(stage, updated);
-  if (!refusal->duplicate || freed.empty()) return {};
+  if (!refusal->duplicate || updated.empty()) return {};
   const Join leaving{stage.table, list_leaving_rows(stage, updated), stage.same_key()};
-  for (const StandIn way : {StandIn::null, StandIn::above, StandIn::below}) {
-    const Staging::Step with_stand_ins = [&](const std::string& rows) {
-      std::vector<Assignment> values;
-      for (const size_t at : freed)
-        values.push_back({stage.plan.columns[at].name, stand_in(stage, at, way)});
-      stage.session.execute(stage.dialect.update(leaving, values, "TRUE"));
-      return step(rows);
-    };
-    if (auto written = stage.try_step(with_stand_ins, stage.live)) return written;
+  std::vector<size_t> freed;
+  // The other indexes matter only if a row that is about to go holds a value that is wanted.
+  for (const bool of_all : {false, true}) {
+    const std::vector<size_t> tried = std::exchange(freed, columns_to_free(stage, updated, of_all));
+    if (freed == tried) continue;
+    for (const StandIn way : {StandIn::null, StandIn::above, StandIn::below}) {
+      const Staging::Step with_stand_ins = [&](const std::string& rows) {
+        std::vector<Assignment> values;
+        for (const size_t at : freed)
+          values.push_back({stage.plan.columns[at].name, stand_in(stage, at, way)});
+        stage.session.execute(stage.dialect.update(leaving, values, "TRUE"));
+        return step(rows);
+      };
+      if (auto written = stage.try_step(with_stand_ins, stage.live)) return written;
+    }
   }
   return {};
 }

@@ -125,6 +125,7 @@ class DifferenceRead {
   void sort_out_rows() {
     std::optional<Leftover> first_missing;
     int64_t extra = 0;
+    const bool is_at_source = differences_->has(Side::source);
     differences_->pair_off(
         [&](const Leftover& row) {
           first_missing ? sent_.add_in_order(row) : void(first_missing = row);
@@ -133,6 +134,7 @@ class DifferenceRead {
           unmatched_.add_in_order(row);
           ++extra;
         });
+    if (!is_at_source) strays_ += extra;
     if (!first_missing) return;
     replaced_ += extra > 0 ? 1 : 0;
     // A task that only inserts cannot replace the stored row of that key.
@@ -152,14 +154,16 @@ class DifferenceRead {
       throw CannotCompare("the rows that must go cannot be told from those that stay");
   }
 
+  // An extra row could be a missing one that was altered. Only the table's own key rules that out.
   void refuse_to_guess() const {
-    if (!plan_.comparison->key.empty() || unmatched_.added() == 0 || sent_.added() == 0) return;
+    if (plan_.comparison->key_is_unique || strays_ == 0 || sent_.added() == 0) return;
     throw Error(ErrorCode::would_double_rows,
-                plan_.write.table.name.display() + " has " + std::to_string(unmatched_.added()) +
-                    " rows that the source lacks, and with no key they cannot be told from altered "
-                    "copies of the " +
-                    std::to_string(sent_.added()) + " missing ones",
-                "Give the table a primary key, or delete those rows first. Nothing was changed.");
+                plan_.write.table.name.display() + " has both extra rows (" +
+                    std::to_string(strays_) + ") and missing ones (" +
+                    std::to_string(sent_.added()) +
+                    "), and no unique key that shows them to be different rows",
+                "Give the table a primary key, or remove the extra rows if they are wrong. Nothing "
+                "was changed.");
   }
 
   void send(SortedRows& rows, TableWrite& write, bool skips) {
@@ -188,6 +192,7 @@ class DifferenceRead {
   SortedRows sent_;
   SortedRows unmatched_;
   int64_t replaced_ = 0;
+  int64_t strays_ = 0;  // Stored rows whose key no other leftover has.
 };
 
 }  // namespace

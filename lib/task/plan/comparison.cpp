@@ -31,10 +31,13 @@ void plan_comparison(const PlanInput& input, Plan& plan) {
   const bool is_asked = spec.destination.reconcile || spec.scope.repairs;
   if (!plan.is_keyed()) {
     if (!is_asked) return;
-    const bool has_key = pairs_in_client(write, plan.shown_key) &&
-                         (!write.clears() || names_stored_rows(write, plan.shown_key));
+    const bool is_unique = names_stored_rows(write, plan.shown_key);
+    const bool has_key = pairs_in_client(write, plan.shown_key) && (is_unique || !write.clears());
     plan.comparison = {.is_required = true,
-                       .key = has_key ? plan.shown_key : std::vector<size_t>()};
+                       .key = has_key ? plan.shown_key : std::vector<size_t>(),
+                       .key_is_unique = is_unique,
+                       // An older state of a row is then told from a row that the source lacks.
+                       .keys_repeat = has_key && !is_unique};
     return;
   }
   const CompareFirst choice = spec.destination.compare_first;

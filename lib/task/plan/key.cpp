@@ -81,10 +81,12 @@ bool updates_as_refresh(const PlanInput& input, const Plan& plan) {
   const auto is_the_key = [&](const Index& index) {
     return index.is_key() && same_set(index.columns, write.names_at(key));
   };
-  const auto is_loaded = [&](const ColumnInfo& column) {
-    return column.generated || position_of(write.columns, column.name);
+  const auto is_updatable = [&](const ColumnInfo& column) {
+    // MySQL skips an update from the JSON 1 to 1.0.
+    return column.generated ||
+           (position_of(write.columns, column.name) && column.type.kind != Kind::json);
   };
-  return std::ranges::all_of(write.table.columns, is_loaded) &&
+  return std::ranges::all_of(write.table.columns, is_updatable) &&
          std::ranges::count_if(write.table.indexes, &Index::unique) == 1 &&
          std::ranges::any_of(write.table.indexes, is_the_key) &&
          std::ranges::any_of(input.source.indexes, [&](const Index& index) {

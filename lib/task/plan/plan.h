@@ -15,9 +15,10 @@ namespace rowlift {
 
 // For a run that may read the destination, and send only the rows that differ.
 struct ComparisonPlan {
-  bool is_required = false;  // Otherwise the sizes of the two sides decide.
-  std::vector<size_t> key;   // The written columns that pair rows. Only a merge must have any.
-  bool keys_repeat = false;  // Several rows that are read may have one key, once converted.
+  bool is_required = false;   // Otherwise the sizes of the two sides decide.
+  std::vector<size_t> key;    // The written columns that pair rows. Only a merge must have any.
+  bool key_is_unique = true;  // In the table.
+  bool keys_repeat = false;   // Several rows that are read may have one key, once converted.
 };
 
 // Everything that a run decides before it moves a row.
