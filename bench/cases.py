@@ -59,7 +59,7 @@ PLAIN_UPSERT = "rowlift, compare_first: never"
 PLAIN_REFRESH = "rowlift, plain refresh"
 RECONCILE = "rowlift, reconcile"
 
-# What fits in about an hour on two cores, and whether the peers and the baseline take part.
+# What takes somewhat over an hour on two cores, and whether the peers and the baseline take part.
 STANDARD = {
     **{
         f"{scenario}.postgres-{target}": scenario not in ("stale_reconcile", "stale_history")

@@ -1,3 +1,4 @@
+#include "harness/global_setting.h"
 #include "harness/local_port.h"
 #include "harness/sandbox.h"
 
@@ -191,6 +192,9 @@ TEST_CASE("MySQL's session defaults change no value and no count", "[settings]")
     database.grant("ALL", database.name() + ".*", user);
     return database.uri(user);
   };
+  // A server that kept its init_connect would stop later tests from reusing connections.
+  const GlobalSetting of_source(box.source, "init_connect", "''");
+  const GlobalSetting of_destination(box.destination, "init_connect", "''");
   const std::string source = uri_with_odd_defaults(box.source);
   const std::string destination = uri_with_odd_defaults(box.destination);
   box.source.create("id int, name varchar(9), code char(4)");
