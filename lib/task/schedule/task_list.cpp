@@ -5,6 +5,7 @@
 #include <set>
 
 #include "config/placeholders.h"
+#include "core/error.h"
 #include "core/text.h"
 #include "task/modes/mode.h"
 #include "task/plan/column_names.h"
