@@ -133,7 +133,8 @@ TEST_CASE("tables in much the same order are compared without a disk", "[compare
   const Items wanted = numbered(0, 300'000);
   Items found = wanted;
   // As updates leave a heap: the changed rows lie at its end.
-  std::ranges::stable_partition(found, [](const Item& item) { return item.key % 100 != 0; });
+  std::stable_partition(found.begin(), found.end(),
+                        [](const Item& item) { return item.key % 100 != 0; });
   found.back().value = 1;
   ListedRows source(wanted);
   ListedRows stored(found);
