@@ -22,9 +22,9 @@ TEST_CASE("rows past the watermark are pending, and no difference", "[verify]") 
                         .with("incremental_column", "stamp");
   const std::string type = GENERATE("int", "varchar(5)");
   CAPTURE(task.yaml(), type);
+  const bool has_key = contains(task.yaml(), "primary_key");
   box.create("id int PRIMARY KEY, name text, stamp " + type,
-             std::string(contains(task.yaml(), "primary_key") ? "id int PRIMARY KEY" : "id int") +
-                 ", name text, stamp " + type);
+             std::string(has_key ? "id int PRIMARY KEY" : "id int") + ", name text, stamp " + type);
   box.source.insert("(1, 'a', '1'), (2, 'b', '2')");
   CHECK(box.verify(task)["rows_missing"] == "2");
   REQUIRE_THAT(box.run(task), Commits());
@@ -37,6 +37,14 @@ TEST_CASE("rows past the watermark are pending, and no difference", "[verify]") 
 
   box.destination.run("DELETE FROM items WHERE id = 2");
   CHECK_THAT(box.verify(task), Exits(4, {"1 missing"}));
+  if (!has_key && !contains(task.yaml(), "historical")) {
+    // The stored state of the pending row could be the missing row, altered.
+    CHECK(repair(box, task)["error/code"] == "would_double_rows");
+    REQUIRE_THAT(box.run(task), Commits());
+    CHECK(mended(repair(box, task)) == "exit 0: inserted 1");
+    CHECK(box.destination.rows("id, name") == "1|a; 1|new; 2|b; 3|c");
+    return;
+  }
   CHECK(mended(repair(box, task)) == "exit 0: inserted 1");
   CHECK(box.destination.rows("id, name") == "1|a; 2|b");
 

@@ -162,8 +162,8 @@ class DifferenceRead {
                     std::to_string(strays_) + ") and missing ones (" +
                     std::to_string(sent_.added()) +
                     "), and no unique key that shows them to be different rows",
-                "Give the table a primary key, or remove the extra rows if they are wrong. Nothing "
-                "was changed.");
+                "Give the table a primary key, or remove the extra rows if they are wrong. If rows "
+                "are pending, run the task first. Nothing was changed.");
   }
 
   void send(SortedRows& rows, TableWrite& write, bool skips) {
