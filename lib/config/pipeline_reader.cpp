@@ -35,6 +35,7 @@ PipelineSpec PipelineReader::read() {
   sink_.reader->read_options(spec_);
   name_reader();
   spec_.snapshot = settings_.is("source.snapshotMode", "initial");
+  spec_.resync = settings_.is("source.resync", "true");
   if (settings_.is("source.onTruncate", "ignore")) spec_.on_truncate = OnTruncate::ignore;
   if (settings_.is("source.onTruncate", "fail")) spec_.on_truncate = OnTruncate::fail;
   spec_.zero_dates_to_null = settings_.is("source.zeroDates", "null");
@@ -130,6 +131,7 @@ void PipelineReader::read_table(const Node& entry, std::span<const Key> keys) {
                   .primary_key = settings.names("tables.primaryKey"),
                   .trusts_key = settings.is("tables.primaryKeyIsUnique", "true"),
                   .skip_deletes = settings.is("tables.onDelete", "skip"),
+                  .accepts_gaps = settings.is("tables.acceptGaps", "true"),
                   .create = settings.is("tables.createIfNotExists", "true")};
   if (table.target.schema.empty()) {
     table.target.schema = settings_.text("sink.namespace").value_or("");

@@ -39,6 +39,7 @@ struct TableSpec {
   std::vector<std::string> primary_key;  // Empty for the source's own.
   bool trusts_key = false;               // primaryKeyIsUnique: true
   bool skip_deletes = false;             // onDelete: skip
+  bool accepts_gaps = false;
   bool create = true;
   std::vector<MetadataColumn> metadata;
   // What each end's SystemReader made of its own keys, for its connector alone.
@@ -59,6 +60,7 @@ struct PipelineSpec {
   uint32_t reader_id = 0;
   std::string known_to_source_as;  // For `plan`.
   bool snapshot = true;
+  bool resync = true;
   OnTruncate on_truncate = OnTruncate::apply;
   bool zero_dates_to_null = false;
   std::any source_options;  // As in TableSpec.

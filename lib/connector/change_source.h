@@ -27,6 +27,9 @@ struct SourceTable {
   Names primary_key;
   std::string definition;  // As Position::definition.
   bool is_topic = false;
+  // Why some of its rows have changed unlogged since its snapshot, if they have. The definition
+  // keeps it. Only a table that resyncs is watched for that.
+  std::string missed;
 };
 
 // What settles a topic's schema. Where it does not, the topic's messages do.
@@ -42,6 +45,9 @@ struct TableRequest {
   Names key;                        // Of a mirror. Empty when every change is kept.
   bool needs_deleted_rows = false;  // Whole, and not their keys alone.
   bool trusts_key = false;          // To be unique, though no index of the table keeps it so.
+  bool resyncs = false;             // Where the log cannot tell, it gets a new snapshot.
+  bool refuses_gaps = false;  // It must get every change, and has no re-sync to make up for one.
+  std::string token;          // Of the stored position, if there is one.
 
   // Of a topic.
   std::string definition;  // As describe() returned it.
@@ -150,7 +156,8 @@ class Snapshot {
 
 // One server's log of changes, for one thread at a time. After any Error it is of no more use; if
 // the error is retryable the runner connects anew, with back-off, and follows from the sink's
-// positions. A value reads the same from a snapshot as from the log.
+// positions. A value reads the same from a snapshot as from the log. An error that a new snapshot
+// would cure is thrown through lose_track().
 class ChangeSource {
  public:
   virtual ~ChangeSource() = default;

@@ -29,6 +29,7 @@ struct Capabilities {
   bool transactional_ddl = false;     // TRUNCATE, CREATE and ALTER can be rolled back.
   bool locks_in_state_table = false;  // It has no locks of its own to name.
   bool swaps_tables = false;          // Rebuilds a table by renaming a new one into its place.
+  bool alters_columns = false;        // Takes AlterColumns.
   CommitPace pace;
 };
 
@@ -80,6 +81,15 @@ struct AddColumns {
   TableName table;
   std::vector<ColumnInfo> columns;
 };
+// In this order. A column may be both dropped and added.
+struct AlterColumns {
+  TableName table;
+  Names dropped;
+  std::vector<ColumnInfo> widened;  // Each keeps its values.
+  std::vector<ColumnInfo> added;
+
+  bool empty() const { return dropped.empty() && widened.empty() && added.empty(); }
+};
 struct CreateStateTable {
   TableName name;
 };
@@ -87,7 +97,7 @@ struct CreateSchema {
   std::string name;
 };
 using SchemaChange =
-    std::variant<CreateTable, AddColumns, CreateStateTable, CreateSchema, ForeignKey>;
+    std::variant<CreateTable, AddColumns, AlterColumns, CreateStateTable, CreateSchema, ForeignKey>;
 
 struct Lock {
   enum class Scope {

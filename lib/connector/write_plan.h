@@ -97,7 +97,8 @@ struct WritePlan {
   bool takes_changes = false;
   bool ids_repeat = true;  // False for a topic's changes.
   // If set, the first send() is a snapshot, of distinct keys. The next commit publishes it whole,
-  // beside the table's rows or in their place.
+  // beside the table's rows or in their place. `merge` also ends with just the snapshot's rows, but
+  // may leave alone those that are right, and the columns that the plan does not write.
   std::optional<Write> snapshot;
   std::any own;  // As TableSpec::sink_options.
 

@@ -3,13 +3,20 @@
 #include <algorithm>
 #include <numeric>
 
+#include "connector/out_of_sync.h"
 #include "core/calendar.h"
 #include "core/failure_point.h"
 #include "core/value_text.h"
+#include "pipeline/migration.h"
 #include "report/log.h"
 #include "transfer/transfer.h"
 
 namespace rowlift {
+namespace {
+
+const std::string kTakeSnapshot = "Run the pipeline again once the migration is over.";
+
+}  // namespace
 
 Applier::Applier(Route& route, const Pipeline& pipeline, TableReport& report, Rejects& rejects,
                  Warn warn)
@@ -58,28 +65,15 @@ void Applier::change_schema(std::shared_ptr<const SourceTable> table_schema) {
   judge(*table_schema);
   add_columns(*table_schema);
   mapper_ = std::make_unique<RowMapper>(route_, *table_schema);
-  route_.origin.columns.clear();
-  for (const ColumnInfo& column : table_schema->columns) {
-    route_.origin.columns.emplace_back(column.name, column.type.name);
-  }
+  route_.origin.set_columns(table_schema->columns);
   table_schema_ = std::move(table_schema);
 }
 
 void Applier::judge(const SourceTable& table_schema) {
   Origin& origin = route_.origin;
   const std::string table = table_schema.name.display();
-  for (const auto& [name, type] : origin.columns) {
-    const std::optional<size_t> at = position_of(table_schema.columns, name);
-    if (at && table_schema.columns[*at].type.name == type) continue;
-    if (std::exchange(origin.accepts_change, false)) return;
-    throw Error(ErrorCode::schema_drift,
-                "the column " + name + " of " + table +
-                    (at ? " has changed from " + type + " to " + table_schema.columns[*at].type.name
-                        : " has been dropped or renamed"),
-                "Drop " + route_.target_name() +
-                    " and run `rowlift state reset`; or change it to match, and run `rowlift state "
-                    "adopt`.");
-  }
+  if (const auto change = changed_column(origin, table_schema))
+    return follow_changed_column(table_schema, *change);
   if (origin.columns.empty() || route_.spec.append) return;
   for (const ColumnInfo& column : table_schema.columns) {
     const auto is_it = [&](const auto& known) { return known.first == column.name; };
@@ -93,9 +87,20 @@ void Applier::judge(const SourceTable& table_schema) {
       warn_(cause + "; with snapshotMode: none they stay NULL in " + route_.target_name());
       continue;
     }
-    warn_(cause + ", so " + route_.target_name() + " gets a new snapshot");
-    throw SnapshotNeeded(route_.identity());
+    throw OutOfSync({ErrorCode::schema_drift, cause, kTakeSnapshot}, route_.source.name);
   }
+}
+
+void Applier::follow_changed_column(const SourceTable& table_schema, const std::string& change) {
+  const bool is_accepted = std::exchange(route_.origin.accepts_change, false);
+  const bool alters = may_alter(route_, sink_);
+  if (route_.request.resyncs && (is_accepted || alters))
+    throw OutOfSync({ErrorCode::schema_drift, change, kTakeSnapshot}, route_.source.name);
+  if (is_accepted) return;
+  const std::optional<AlterColumns> widening =
+      alters && route_.spec.append ? alteration_of_log(route_, table_schema, sink_) : std::nullopt;
+  if (!widening) refuse_changed_column(route_, table_schema, sink_);
+  if (!widening->empty()) throw WideningNeeded(*widening);
 }
 
 void Applier::add_columns(const SourceTable& table_schema) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <exception>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -17,12 +16,6 @@ namespace rowlift {
 
 using Warn = std::function<void(const std::string&)>;
 
-// A mirror cannot be kept exact from the log alone, and has to be copied again.
-struct SnapshotNeeded : std::exception {
-  explicit SnapshotNeeded(Identity of) : target(std::move(of)) {}
-  Identity target;
-};
-
 // One table's way into its open target: the write mode, changes of schema, and the counters.
 class Applier {
  public:
@@ -31,6 +24,8 @@ class Applier {
   Applier& operator=(const Applier&) = delete;
 
   const Route& route() const { return route_; }
+  size_t entry() const { return route_.entry(); }
+  std::string missed() const { return table_schema_ ? table_schema_->missed : ""; }
   WriteProgress progress() const { return target_->progress(); }
 
   // Writes and commits a snapshot, of no rows if there is no reader. Its rows take the change ids
@@ -41,7 +36,7 @@ class Applier {
   bool has_schema(const std::shared_ptr<const SourceTable>& table_schema) const {
     return table_schema == table_schema_;
   }
-  // Throws schema_drift or SnapshotNeeded, before any row of that schema is written.
+  // Throws schema_drift, OutOfSync or WideningNeeded, before any row of that schema is written.
   void change_schema(std::shared_ptr<const SourceTable> table_schema);
   // Whether write() can take these changes only just after a commit.
   bool needs_commit_before(const TableChanges& changes) const {
@@ -58,6 +53,7 @@ class Applier {
  private:
   void save(Position position);
   void judge(const SourceTable& table_schema);
+  void follow_changed_column(const SourceTable& table_schema, const std::string& change);
   void add_columns(const SourceTable& table_schema);
   void truncate(ChangeId change_id);
   void count(const Change& change, int64_t rows);

@@ -7,6 +7,7 @@ namespace {
 
 std::string start_of(const Route& route) {
   if (route.position) return "resumes at " + text_of(route.position->change_id);
+  if (!route.resync_cause.empty()) return "gets a new snapshot, since " + route.resync_cause;
   if (!route.pipeline.snapshot) return "starts with the next change";
   if (route.source.is_topic) return "starts with the oldest message";
   return route.plan.table.exists && !route.spec.append
@@ -28,6 +29,7 @@ std::string explain(const Route& route, const Destination& sink) {
     if (to && !position_of(route.plan.table.columns, to->name)) text += " (to be added)";
     text += "\n";
   }
+  if (!route.alteration.empty()) text += sink.render(route.alteration) + "\n";
   return route.plan.table.exists ? text : text + sink.render(CreateTable{route.plan}) + "\n";
 }
 

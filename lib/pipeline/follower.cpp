@@ -23,10 +23,11 @@ ChangeSource& following(ChangeSource& source, std::deque<Applier>& appliers) {
 
 }  // namespace
 
-Follower::Follower(const Pipeline& pipeline, std::deque<Applier>& appliers)
+Follower::Follower(const Pipeline& pipeline, std::deque<Applier>& appliers, bool keeps_log)
     : transaction_(*pipeline.transaction),
       pace_(pipeline.sink->capabilities().pace),
       appliers_(appliers),
+      keeps_log_(keeps_log),
       changes_(following(*pipeline.source, appliers), durable()) {}
 
 bool Follower::run(std::optional<Offset> end, const std::function<bool()>& should_stop) {
@@ -103,7 +104,7 @@ void Follower::commit(bool idle_too) {
   transaction_.commit();
   reach_failure_point("before_acknowledge");
   std::ranges::for_each(appliers, &Applier::committed);
-  changes_.acknowledge(durable());
+  if (!keeps_log_) changes_.acknowledge(durable());
   uncommitted_bytes_ = 0;
   committed_at_ = Clock::now();
 }

@@ -13,8 +13,8 @@ namespace rowlift {
 // Carries a followed source's changes to their appliers, and decides when to commit.
 class Follower {
  public:
-  // Each applier has a position.
-  Follower(const Pipeline& pipeline, std::deque<Applier>& appliers);
+  // Each applier has a position. With `keeps_log`, the source is told of no progress.
+  Follower(const Pipeline& pipeline, std::deque<Applier>& appliers, bool keeps_log);
 
   // Returns, with all committed, at the first boundary past `end` or after `should_stop` says so.
   // The result says whether it reached `end`.
@@ -32,6 +32,7 @@ class Follower {
   Transaction& transaction_;
   const CommitPace pace_;
   std::deque<Applier>& appliers_;
+  const bool keeps_log_;
   ReadAhead changes_;
 
   // Of the last batch.

@@ -5,6 +5,11 @@
 
 namespace rowlift {
 
+void Origin::set_columns(const std::vector<ColumnInfo>& from) {
+  columns.clear();
+  for (const ColumnInfo& column : from) columns.emplace_back(column.name, column.type.name);
+}
+
 // The state that holds it carries the version.
 std::string Origin::encode() const {
   Json listed = Json::array();

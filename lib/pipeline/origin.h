@@ -20,6 +20,8 @@ struct Origin {
   std::vector<std::pair<std::string, std::string>> columns;  // The source's, with their types.
   bool accepts_change = false;  // Of schema, once; `state adopt` sets it.
 
+  void set_columns(const std::vector<ColumnInfo>& from);
+
   std::string encode() const;
   static Origin decode(std::string_view text);  // Throws state_unreadable.
 };

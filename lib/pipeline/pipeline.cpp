@@ -65,16 +65,25 @@ std::vector<Identity> resolve_targets(const PipelineSpec& spec, Destination& sin
   return targets;
 }
 
-Pipeline::Pipeline(const PipelineSpec& spec, Cancellation& cancellation, Purpose purpose)
+Pipeline::Pipeline(const PipelineSpec& spec, Cancellation& cancellation, Purpose purpose,
+                   const Scope& scope)
     : sink(connect_sink(spec, cancellation)), source(connect_source(spec, cancellation)) {
   const std::vector<Identity> targets = resolve_targets(spec, *sink);
-  if (purpose != Purpose::inspect) transaction = sink->begin(targets);
+  std::vector<size_t> entries;
+  std::vector<Identity> written;
   for (size_t at = 0; at < targets.size(); ++at) {
+    if (!scope.entries.empty() && std::ranges::count(scope.entries, at) == 0) continue;
+    entries.push_back(at);
+    written.push_back(targets[at]);
+  }
+  if (purpose != Purpose::inspect) transaction = sink->begin(written);
+  for (const size_t at : entries) {
     const TableSpec& table = spec.tables[at];
     const std::optional<TargetState> state = sink->load_position(targets[at].table);
     routes.push_back(plan_route(spec, table, describe_source(*source, table, state),
                                 sink->describe(targets[at].table, {}), state, *sink,
-                                purpose == Purpose::adopt));
+                                purpose == Purpose::adopt,
+                                scope.stale.contains(at) ? scope.stale.at(at) : ""));
   }
   refuse_loops(spec, routes, cancellation);
   if (purpose == Purpose::adopt) return;

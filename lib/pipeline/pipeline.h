@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -19,12 +20,19 @@ SourceTable describe_source(ChangeSource& source, const TableSpec& table,
 // The targets' names with their schemas, in the file's order.
 std::vector<Identity> resolve_targets(const PipelineSpec& spec, Destination& sink);
 
+// Which entries of `tables` to plan, and how.
+struct Scope {
+  std::vector<size_t> entries;          // All, if it is empty.
+  std::map<size_t, std::string> stale;  // The mirrors to re-sync, and why.
+};
+
 // A pipeline that is connected and has passed pre-flight. Nothing has been written.
 class Pipeline {
  public:
   enum class Purpose { inspect, run, adopt };  // All but the first lock the targets.
 
-  Pipeline(const PipelineSpec& spec, Cancellation& cancellation, Purpose purpose);
+  Pipeline(const PipelineSpec& spec, Cancellation& cancellation, Purpose purpose,
+           const Scope& scope = {});
 
   std::vector<TableRequest> requests() const;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "pipeline/migration.h"
 
 namespace rowlift {
 namespace {
@@ -133,10 +134,16 @@ Route outline(const PipelineSpec& pipeline, const TableSpec& spec, SourceTable s
   const auto has = [&](Metadata what) {
     return std::ranges::count(spec.metadata, what, &MetadataColumn::from) > 0;
   };
+  // A new snapshot would take away the rows that an ignored TRUNCATE left, and pass over one that
+  // is to fail the run.
+  const bool resyncs = pipeline.resync && pipeline.snapshot && !spec.append &&
+                       !route.source.is_topic && pipeline.on_truncate == OnTruncate::apply;
   route.request = {.name = route.source.name,
                    .key = choose_key(spec, route.source),
                    .needs_deleted_rows = spec.append && !spec.skip_deletes,
                    .trusts_key = spec.trusts_key,
+                   .resyncs = resyncs,
+                   .refuses_gaps = spec.append && !spec.accepts_gaps,
                    .definition = route.source.definition,
                    .needs_message_keys = has(Metadata::msg_key),
                    .needs_headers = has(Metadata::headers)};
@@ -154,11 +161,25 @@ Route outline(const PipelineSpec& pipeline, const TableSpec& spec, SourceTable s
   return route;
 }
 
+void plan_resync(Route& route, const std::string& cause, const Destination& sink) {
+  if (may_alter(route, sink)) {
+    route.alteration = alteration_of_mirror(route, route.source, sink);
+    route.plan.table = altered(route.plan.table, route.alteration);
+  } else if (!route.origin.accepts_change && changed_column(route.origin, route.source)) {
+    refuse_changed_column(route, route.source, sink);
+  }
+  route.resync_cause = cause;
+  route.position.reset();
+  route.origin.columns.clear();
+  route.origin.accepts_change = false;
+  route.plan.snapshot = Write::merge;
+}
+
 }  // namespace
 
 Route plan_route(const PipelineSpec& pipeline, const TableSpec& spec, SourceTable source,
                  TableInfo target, const std::optional<TargetState>& state, const Destination& sink,
-                 bool adopt) {
+                 bool adopt, const std::string& resync_cause) {
   Route route = outline(pipeline, spec, std::move(source), std::move(target));
   if (state) {
     const Origin stored = Origin::decode(state->origin);
@@ -166,6 +187,14 @@ Route plan_route(const PipelineSpec& pipeline, const TableSpec& spec, SourceTabl
     route.position = state->position;
     route.origin.columns = stored.columns;
     route.origin.accepts_change = stored.accepts_change || adopt;
+    route.request.token = state->position.token;
+    const std::optional<std::string> change = changed_column(route.origin, route.source);
+    if (change && route.request.resyncs && !adopt &&
+        (stored.accepts_change || may_alter(route, sink))) {
+      plan_resync(route, *change, sink);
+    } else if (!resync_cause.empty()) {
+      plan_resync(route, resync_cause, sink);
+    }
   } else {
     const bool has_rows = pipeline.snapshot && !route.source.is_topic;
     route.plan.snapshot = has_rows && !spec.append ? Write::replace : Write::append;
@@ -181,6 +210,8 @@ Route plan_route(const PipelineSpec& pipeline, const TableSpec& spec, SourceTabl
     lay_out_new(route, sink);
   }
   place_key(route);
+  // The snapshot must show the columns that the target was altered for.
+  if (!route.resync_cause.empty()) route.origin.set_columns(route.source.columns);
   return route;
 }
 

@@ -20,16 +20,21 @@ struct Route {
   WritePlan plan;
   std::optional<Position> position;  // Nothing before the first snapshot.
   Origin origin;
+  // Of a mirror that gets a new snapshot in place of its stored position.
+  std::string resync_cause;
+  AlterColumns alteration;  // To come first. The plan shows the table as it will be then.
 
+  size_t entry() const { return static_cast<size_t>(&spec - pipeline.tables.data()); }
   Identity identity() const { return {.table = plan.table.name}; }
   std::string target_name() const { return plan.table.name.display(); }
 };
 
 // Lays out a target, which need not exist, and refuses what cannot work. With `adopt` it takes the
-// stored position for its own, whatever has changed around it.
+// stored position for its own, whatever has changed around it. A `resync_cause` sets that position
+// aside.
 Route plan_route(const PipelineSpec& pipeline, const TableSpec& spec, SourceTable source,
                  TableInfo target, const std::optional<TargetState>& state, const Destination& sink,
-                 bool adopt);
+                 bool adopt, const std::string& resync_cause);
 
 // The same, as if the target did not exist.
 Route plan_new_route(const PipelineSpec& pipeline, const TableSpec& spec, SourceTable source,

@@ -1,22 +1,30 @@
 #include "pipeline/runner.h"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
+#include "connector/out_of_sync.h"
 #include "connector/superseded.h"
 #include "core/failure_point.h"
 #include "pipeline/follower.h"
-#include "pipeline/pipeline.h"
+#include "pipeline/migration.h"
+#include "pipeline/snapshots.h"
 #include "report/log.h"
 
 namespace rowlift {
 namespace {
 
 using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::milliseconds kFirstPause = 100ms;
 constexpr std::chrono::milliseconds kLongestPause = 30s;
 // With --until-caught-up: about 50 seconds of failures with no progress between them.
 constexpr int kMostRetries = 9;
+// Re-syncs for changes that keep bypassing the log take a tenth of the time at most.
+constexpr int kRestPerResync = 9;
+constexpr Clock::duration kShortestRest = 5s;
 
 class Runner {
  public:
@@ -28,6 +36,7 @@ class Runner {
         report_(report),
         tables_(report.tables.emplace()),
         rejects_(spec, report),
+        sources_(spec.tables.size()),
         // A stream gets until the connections are cut to reach the end of a transaction.
         subscription_(signals, [this](bool cut) {
           if (cut || !following_) cancellation_.request(signals_.signal(), cut);
@@ -40,16 +49,25 @@ class Runner {
   void run() {
     for (int failures = 0; signals_.signal() == 0;) {
       const std::string before = positions();
+      following_ = false;
       try {
-        return attempt();
-      } catch (const SnapshotNeeded& needed) {
-        stale_ = needed.target;
+        if (attempt()) return;
+        failures = 0;
+      } catch (const OutOfSync& error) {
+        following_ = false;
+        note(error);
+      } catch (const WideningNeeded& needed) {
+        widening_ = needed.change;
       } catch (const Error& error) {
         following_ = false;
         if (signals_.signal() != 0 && is_retryable(error.code())) break;
         if (positions() != before) failures = 0;
-        const bool gives_up = options_.until_caught_up && failures >= kMostRetries;
-        if (!started_ || !may_pass(error) || gives_up) throw;
+        const bool awaits_table = error.code() == ErrorCode::table_not_found && !stale_.empty() &&
+                                  !options_.until_caught_up;  // It may be created again.
+        const bool gives_up =
+            (options_.until_caught_up || awaits_table) && failures >= kMostRetries;
+        if (!started_ || !(may_pass(error) || awaits_table) || gives_up) throw;
+        if (error.code() == ErrorCode::transaction_conflict) forget_end();
         pause(error, failures++);
       }
     }
@@ -80,44 +98,134 @@ class Runner {
     report_.warn(warning);
   }
 
-  void attempt() {
-    following_ = false;
-    if (stale_) {
-      const auto sink = connect_sink(spec_, cancellation_);
-      const auto transaction = sink->begin({*stale_});
-      transaction->save_state(*stale_, {});
-      transaction->commit();
-      stale_.reset();
+  // After a migration the run reads on to the present, where the log and the catalog agree.
+  void forget_end() {
+    end_.reset();
+    copied_since_end_.clear();
+  }
+
+  // A cause that comes back after each re-sync must not keep the source busy for ever.
+  void note(const OutOfSync& error) {
+    const auto calm = Clock::now() - std::exchange(out_of_sync_at_, Clock::now());
+    if (!options_.until_caught_up && calm > 2 * kLongestPause) relapses_.clear();
+    int most = 0;
+    for (size_t entry = 0; entry < sources_.size(); ++entry) {
+      const auto cause = std::ranges::find_if(
+          error.causes(), [&](const auto& each) { return each.first == sources_[entry]; });
+      if (spec_.tables[entry].append || cause == error.causes().end()) continue;
+      stale_[entry] = cause->second;
+      most = std::max(most, relapses_[entry]++);
     }
-    Pipeline pipeline(spec_, cancellation_, Pipeline::Purpose::run);
+    if (most > kMostRetries && options_.until_caught_up) throw Error(error);
+    forget_end();
+    if (most > 2) pause(error, most);
+  }
+
+  // Returns whether the run is over.
+  bool attempt() {
+    if (widening_) {
+      const auto sink = connect_sink(spec_, cancellation_);
+      const auto transaction = sink->begin({{.table = widening_->table}});
+      alter_target(*std::exchange(widening_, {}), *sink);
+      forget_end();
+    }
+    std::optional<Pipeline> pipeline;
+    attach(pipeline, {.stale = stale_});
+    Scope flowing;
+    Scope resynced;
+    bool has_position = false;
+    for (const Route& route : pipeline->routes) {
+      has_position = has_position || route.position;
+      (route.resync_cause.empty() ? flowing : resynced).entries.push_back(route.entry());
+      if (route.resync_cause.empty()) continue;
+      stale_[route.entry()] = resynced.stale[route.entry()] = route.resync_cause;
+      warn(route.resync_cause + ", so " + route.target_name() + " gets a new snapshot");
+    }
+    attempt_began_ = Clock::now();
+    if (options_.until_caught_up || resynced.entries.empty() || !has_position)
+      return follow(*pipeline, nullptr);
+    pipeline.reset();  // Each part locks its own targets.
+    attach(pipeline, flowing);
+    return follow_beside_resync(*pipeline, resynced);
+  }
+
+  void attach(std::optional<Pipeline>& into, const Scope& scope) {
+    Pipeline& pipeline = into.emplace(spec_, cancellation_, Pipeline::Purpose::run, scope);
     for (const std::string& warning : pipeline.warnings) warn(warning);
-    for (const Route& route : pipeline.routes) refuse_second_snapshot(route, *pipeline.sink);
+    for (const Route& route : pipeline.routes) {
+      refuse_second_snapshot(route, *pipeline.sink);
+      sources_[route.entry()] = route.source.name;
+    }
     const bool finds_end = options_.until_caught_up && (!end_ || end_ == kUnnumberedHead);
     const auto has_position = [](const Route& route) { return route.position.has_value(); };
     const Offset head = pipeline.source->attach(
         pipeline.requests(), std::ranges::any_of(pipeline.routes, has_position), finds_end);
     if (finds_end) end_ = head;
     reach_failure_point("attached");
+  }
 
-    std::deque<Applier> appliers;
-    for (Route& route : pipeline.routes) {
-      if (!route.plan.table.exists) create_target(route, *pipeline.sink);
-      appliers.emplace_back(route, pipeline, tables_[appliers.size()], rejects_,
-                            [this](const std::string& warning) { warn(warning); });
+  bool follow_beside_resync(Pipeline& pipeline, const Scope& resynced) {
+    BackgroundResync::Outcome outcome;
+    bool is_over = false;
+    try {
+      const BackgroundResync resync(spec_, resynced, rejects_, outcome);
+      is_over = follow(pipeline, &resync);
+    } catch (...) {
+      outcome.failure = std::current_exception();
     }
-    started_ = true;
-    take_snapshots(*pipeline.source, appliers);
+    for (const std::string& warning : outcome.warnings) warn(warning);
+    for (const size_t entry : outcome.entries) {
+      const ChangeCounts earlier = tables_[entry].counts;
+      tables_[entry] = outcome.reports[entry];
+      tables_[entry].counts += earlier;
+      note_snapshot(entry);
+    }
+    if (outcome.failure) std::rethrow_exception(outcome.failure);
+    if (is_over && !stale_.empty())
+      warn("stopped by a signal; the next run takes the new snapshot");
+    return is_over;
+  }
 
-    Follower follower(pipeline, appliers);
+  bool follow(Pipeline& pipeline, const BackgroundResync* resync) {
+    std::deque<Applier> appliers = open_targets(
+        pipeline, tables_, rejects_, [this](const std::string& warning) { warn(warning); });
+    started_ = true;
+    take_snapshots(*pipeline.source, appliers,
+                   [this](const Route& route) { note_snapshot(route.entry()); });
+
+    Follower follower(pipeline, appliers, resync != nullptr);
     following_ = true;
     log::info(spec_.name + ": following " + spec_.source_kind);
+    const auto has_missed = [&](const Applier& applier) {
+      return !applier.missed().empty() && (!end_ || !copied_since_end_.contains(applier.entry()));
+    };
     const auto should_stop = [&] {
       if (options_.on_progress) options_.on_progress();
-      return signals_.signal() != 0;
+      if (signals_.signal() != 0) return true;
+      if (resync != nullptr) return resync->has_ended();
+      return !end_ && Clock::now() >= rested_at_ && std::ranges::any_of(appliers, has_missed);
     };
-    if (!follower.run(end_, should_stop) && end_) {
-      warn("stopped by a signal before it had caught up");
+    const bool is_at_end = follower.run(end_, should_stop);
+    if (signals_.signal() != 0) {
+      if (!is_at_end && end_) warn("stopped by a signal before it had caught up");
+      for (const Applier& applier : appliers) {
+        if (has_missed(applier)) warn(applier.missed() + "; the next run takes a new snapshot");
+      }
+      return true;
     }
+    if (resync != nullptr) return false;
+    for (const Applier& applier : appliers) {
+      if (has_missed(applier)) stale_[applier.entry()] = applier.missed();
+    }
+    return stale_.empty();
+  }
+
+  void note_snapshot(size_t entry) {
+    copied_since_end_.insert(entry);
+    if (stale_.erase(entry) == 0) return;
+    log::info(spec_.name + ": re-synced " + tables_[entry].target);
+    const Clock::time_point now = Clock::now();
+    rested_at_ = now + std::max(kShortestRest, kRestPerResync * (now - attempt_began_));
   }
 
   void refuse_second_snapshot(const Route& route, Destination& sink) const {
@@ -131,50 +239,29 @@ class Runner {
                 "Empty it, set source.snapshotMode: none, or run with --force.");
   }
 
-  void create_target(Route& route, Destination& sink) const {
-    sink.apply(CreateTable{route.plan});
-    reach_failure_point("target_created");
-    route.plan.table = sink.describe(route.plan.table.name, {});
-    route.origin.target_id = route.plan.table.id;
-    log::info(spec_.name + ": created " + route.target_name());
-  }
-
-  void take_snapshots(ChangeSource& source, std::deque<Applier>& appliers) const {
-    std::vector<Applier*> waiting;
-    std::vector<TableRequest> requests;
-    for (Applier& applier : appliers) {
-      if (applier.route().position) continue;
-      waiting.push_back(&applier);
-      requests.push_back(applier.route().request);
-    }
-    if (waiting.empty()) return;
-    log::info(spec_.name + ": fixing the point in the log to start from");
-    const std::unique_ptr<Snapshot> snapshot = source.snapshot(requests);
-    ChangeId next;
-    for (size_t at = 0; at < waiting.size(); ++at) {
-      const Position& position = snapshot->positions[at];
-      next.transaction = position.change_id.transaction - 1;
-      if (spec_.snapshot && !waiting[at]->route().source.is_topic) {
-        log::info(spec_.name + ": copying " + requests[at].name.display());
-      }
-      waiting[at]->load_snapshot(snapshot->tables[at], position,
-                                 spec_.snapshot ? snapshot->read(at) : nullptr, next);
-    }
-  }
-
   const PipelineSpec& spec_;
   const PipelineOptions& options_;
   Cancellation& signals_;
   Report& report_;
   std::vector<TableReport>& tables_;
   Rejects rejects_;
+  std::vector<TableName> sources_;  // Of each entry of `tables`, with their schemas.
   Cancellation cancellation_;
   std::atomic<bool> following_ = false;
   Cancellation::Subscription subscription_;
 
   bool started_ = false;
   std::optional<Offset> end_;
-  std::optional<Identity> stale_;  // A target whose position is to be forgotten.
+  std::optional<AlterColumns> widening_;
+
+  // A stale mirror keeps its stored position until its new snapshot commits. After a crash the
+  // next run therefore meets the same cause again.
+  std::map<size_t, std::string> stale_;
+  std::map<size_t, int> relapses_;
+  std::set<size_t> copied_since_end_;
+  Clock::time_point out_of_sync_at_;
+  Clock::time_point attempt_began_;
+  Clock::time_point rested_at_ = Clock::now();
 };
 
 }  // namespace

@@ -152,7 +152,7 @@ clickhouse_user() {
       <profile>$2</profile>
       <grants>
         <query>GRANT SELECT, INSERT, CREATE DATABASE, CREATE TABLE, DROP TABLE, TRUNCATE,
-          ALTER ADD COLUMN, ALTER DELETE ON rowlift_*.*</query>
+          ALTER COLUMN, ALTER DELETE ON rowlift_*.*</query>
         <query>GRANT TABLE ENGINE ON MergeTree, TABLE ENGINE ON ReplacingMergeTree</query>
       </grants>
     </$1>

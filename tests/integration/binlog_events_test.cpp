@@ -109,6 +109,7 @@ TEST_CASE("An ALTER that keeps every value does not stop the pipeline", "[pipeli
 
 TEST_CASE("A retyped column is followed again after state adopt", "[pipeline][binlog]") {
   Started box(EACH(engines(Family::mysql)), ", n int");
+  box.sink_keys = "evolveSchema: false";
   box.source.run(
       "INSERT INTO items VALUES (2, 'b', -1); ALTER TABLE items MODIFY n bigint; "
       "INSERT INTO items VALUES (3, 'c', 5000000000)");
@@ -159,6 +160,7 @@ TEST_CASE("What the binlog cannot convey stops the pipeline before a wrong row",
        "source_not_ready", "XA"},
   }));
   Started box(EACH(engines(Family::mysql)));
+  box.source_keys = "resync: false";
   INFO(given.statements);
   box.source.run(given.statements);
   CHECK_THAT(box.catch_up(), Stops(given.code, {given.mention}));
@@ -175,7 +177,8 @@ TEST_CASE("Partial JSON stops the pipeline", "[pipeline][binlog]") {
   CHECK_THAT(box.catch_up(), Stops("source_not_ready", {"binlog_row_value_options"}));
 }
 
-TEST_CASE("A position that the server has purged is an error", "[pipeline][binlog]") {
+TEST_CASE("A position that the server has purged stops a log, and re-syncs a mirror",
+          "[pipeline][binlog]") {
   Started box(EACH(engines(Family::mysql)));
   box.source.run("INSERT INTO items VALUES (2, 'b'); FLUSH BINARY LOGS");
   const auto files = [&] { return split(box.source.run("SHOW BINARY LOGS"), "; "); };
@@ -186,6 +189,9 @@ TEST_CASE("A position that the server has purged is an error", "[pipeline][binlo
     return files().size() == 1;
   });
   CHECK_THAT(box.catch_up(), Stops("position_lost", {"state reset"}));
+  box.tables = mirror();
+  CHECK_THAT(box.catch_up(), Streams("snapshot 2"));
+  box.check_mirror();
 }
 
 TEST_CASE("A pipeline connects anew when the server ends its dump", "[pipeline][binlog]") {

@@ -119,7 +119,7 @@ TEST_CASE_METHOD(PostgresBox, "a partitioned table is followed as one", "[pipeli
   source.create("id int PRIMARY KEY, name text", "PARTITION BY RANGE (id)");
   source.run("CREATE TABLE low PARTITION OF items FOR VALUES FROM (0) TO (10)");
   source.insert("(1, 'a'), (2, 'b')");
-  REQUIRE_THAT(catch_up(), Streams("snapshot 2") && WarnsOnce("partitioned"));
+  REQUIRE_THAT(catch_up(), Streams("snapshot 2"));
   source.run(
       "CREATE TABLE high (name text, id int NOT NULL);"
       "ALTER TABLE items ATTACH PARTITION high FOR VALUES FROM (10) TO (20);"
@@ -141,10 +141,11 @@ TEST_CASE_METHOD(PostgresBox, "rows that COPY loads together have positions of t
   CHECK(logged("id") == "1; 2; 3");
 }
 
-TEST_CASE_METHOD(PostgresBox, "a gap in the log is an error until state reset",
+TEST_CASE_METHOD(PostgresBox, "a gap in the log takes a re-sync, or else state reset",
                  "[pipeline][pgoutput]") {
   source.create("id int PRIMARY KEY");
-  source_keys = "slotName: " + name;
+  const bool resyncs = GENERATE(true, false);
+  source_keys = "slotName: " + name + (resyncs ? "" : ", resync: false");
   REQUIRE_THAT(catch_up(), Streams());
   wait_until("the slot to be free", [&] { return source.run("SELECT active" + kOwnSlot) == "f"; });
   const std::string drop = "SELECT pg_drop_replication_slot('$slot');";
@@ -156,11 +157,26 @@ TEST_CASE_METHOD(PostgresBox, "a gap in the log is an error until state reset",
       "DROP TABLE items; CREATE TABLE items (id int PRIMARY KEY);" + insert);
   source.run(replace_all(gap, "$slot", name));
 
-  CHECK_THAT(catch_up(), Stops("position_lost", {"state reset"}));
-  CHECK_THAT(catch_up(), Stops("position_lost"));
-  CHECK_THAT(state("reset"), Exits(0));
-  CHECK(source.number("SELECT count(*)" + kOwnSlot) == 0);
+  if (!resyncs) {
+    CHECK_THAT(catch_up(), Stops("position_lost", {"state reset"}));
+    CHECK_THAT(catch_up(), Stops("position_lost"));
+    CHECK_THAT(state("reset"), Exits(0));
+    CHECK(source.number("SELECT count(*)" + kOwnSlot) == 0);
+  }
   CHECK_THAT(catch_up(), Streams("snapshot 1"));
+  source.insert("(2)");
+  CHECK_THAT(catch_up(), Streams("inserted 1"));
+  CHECK(mirrored("id") == "1; 2");
+}
+
+TEST_CASE_METHOD(PostgresBox, "another slot name is refused, since the old slot would stay",
+                 "[pipeline][pgoutput]") {
+  source.create("id int PRIMARY KEY");
+  REQUIRE_THAT(catch_up(), Streams());
+  source_keys = "slotName: " + name;
+
+  CHECK_THAT(catch_up(), Stops("position_lost", {"source.slotName"}));
+  CHECK(source.number("SELECT count(*)" + kOwnSlot) == 1);
 }
 
 TEST_CASE_METHOD(PostgresBox, "the slot advances while the followed tables are idle",
@@ -196,7 +212,7 @@ TEST_CASE_METHOD(PostgresBox, "a large table's snapshot comes in order, over one
 TEST_CASE_METHOD(PostgresBox, "state adopt accepts a new name and a new type",
                  "[pipeline][pgoutput]") {
   source.create("id int PRIMARY KEY, size int");
-  source_keys = "slotName: " + name;
+  source_keys = "resync: false, slotName: " + name;
   REQUIRE_THAT(catch_up(), Streams());
   name += "_renamed";
   CHECK_THAT(catch_up(), Stops("source_changed", {"state adopt"}));

@@ -128,9 +128,10 @@ TEST_CASE("a column added at the source is added to the targets", "[pipeline]") 
   CHECK(box.logged("id, stock") == "1|NULL; 2|NULL; 3|1");
 }
 
-TEST_CASE("any other change of shape stops before a wrong row", "[pipeline]") {
+TEST_CASE("without resync, a dropped column stops the pipeline before a wrong row", "[pipeline]") {
   PipelineBox box({EACH(engines()), postgres()});
   box.create(kItems + ", size int");
+  box.source_keys = "resync: false";
   REQUIRE_THAT(box.catch_up(), Streams());
   box.source.run(
       "INSERT INTO items VALUES (1, 'a', 1); ALTER TABLE items DROP name;"

@@ -126,6 +126,7 @@ StoredTable Catalog::describe(const TableName& name) {
   table.info.made_by_pipeline = row[5].starts_with(kPipelineMark);
   table.engine = row[1];
   table.deduplicates = has_window(row[2]);
+  table.expires_rows = row[2].find(" TTL ") != std::string::npos;
   table.sorting_key = parse_sorting_key(row[3]);
   table.info.partitioned = !row[4].empty() && row[4] != "tuple()";
 
@@ -162,6 +163,10 @@ bool Catalog::exists(const TableName& name) {
   return !client_.select("SELECT name FROM system.tables" + is_named(name, "name")).empty();
 }
 
+bool Catalog::has_parts(const TableName& name) {
+  return !client_.select("SELECT '' FROM " + identifier(name) + " LIMIT 1").empty();
+}
+
 bool Catalog::is_empty(const TableName& name) {
   const std::string final = describe(name).engine == kMirrorEngine ? " FINAL" : "";
   return client_.select("SELECT '' FROM " + identifier(name) + final + " LIMIT 1").empty();
@@ -190,6 +195,25 @@ std::string create_statement(const WritePlan& plan) {
          " UInt8\n) ENGINE = ReplacingMergeTree(" + sequence + ", " + deleted + ") ORDER BY (" +
          join(key_of(plan), ", ", [](const std::string& name) { return identifier(name); }) +
          ")\n" + std::string(kDurableSettings) + comment;
+}
+
+Names alter_statements(const AlterColumns& change) {
+  Names statements;
+  const auto add = [&](const auto& columns, const auto& clause) {
+    if (columns.empty()) return;
+    statements.push_back("ALTER TABLE " + identifier(change.table) + " " +
+                         join(columns, ", ", clause));
+  };
+  const auto defining = [](const std::string& verb) {
+    return [verb](const ColumnInfo& column) {
+      return verb + " COLUMN " + identifier(column.name) + " " + spelled_type(column);
+    };
+  };
+  // The server refuses to retype a key, and then nothing has been dropped.
+  add(change.widened, defining("MODIFY"));
+  add(change.dropped, [](const std::string& name) { return "DROP COLUMN " + identifier(name); });
+  add(change.added, defining("ADD"));
+  return statements;
 }
 
 void check_schema(const StoredTable& table, const WritePlan& plan) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "connector/destination.h"
 #include "connectors/clickhouse/block.h"
 #include "connectors/clickhouse/client.h"
 #include "connectors/clickhouse/types.h"
@@ -16,6 +17,7 @@ struct StoredTable {
   std::string engine;
   std::optional<VersionColumns> version;  // If its engine has both, of the types that are needed.
   std::optional<Names> sorting_key;       // Unless it has an expression.
+  bool expires_rows = false;
   bool deduplicates = false;
 };
 
@@ -32,6 +34,7 @@ class Catalog {
   // As TargetDefinition's, one for each name. Empty for a table that is missing.
   Names stamps(const std::vector<TableName>& names);
   bool exists(const TableName& name);
+  bool has_parts(const TableName& name);  // With any row, if only a tombstone.
   bool is_empty(const TableName& name);
   void create_database(const std::string& name);
 
@@ -46,6 +49,7 @@ inline constexpr std::string_view kDurableSettings =
     "SETTINGS fsync_after_insert = 1, fsync_part_directory = 1";
 
 std::string create_statement(const WritePlan& plan);
+Names alter_statements(const AlterColumns& change);
 
 // Throws unless `table` can keep the plan's write mode exactly once.
 void check_schema(const StoredTable& table, const WritePlan& plan);

@@ -10,7 +10,8 @@
 
 namespace rowlift::clickhouse {
 
-// Random, and the same for as long as this process lives.
+// Random, and the same for as long as the calling thread lives. To the server, a re-sync in a
+// thread of its own is another process.
 const std::string& process_name();
 
 // The id of every statement of a process. The server runs one query of an id at a time, so a

@@ -5,6 +5,7 @@
 #include "connectors/clickhouse/stage.h"
 #include "connectors/clickhouse/target.h"
 #include "core/error.h"
+#include "core/text.h"
 
 namespace rowlift::clickhouse {
 namespace {
@@ -41,6 +42,7 @@ class Server final : public Destination {
     // Each commit makes a part, and the server spends as much on merging small ones as on
     // inserting.
     capabilities_.pace.bytes = size_t{256} << 20;
+    capabilities_.alters_columns = true;
   }
 
   TableInfo describe(const TableName& name, const Access& /*access*/) override {
@@ -48,7 +50,17 @@ class Server final : public Destination {
   }
 
   Names check(const WritePlan& plan, bool /*scans*/) override {
-    if (plan.table.exists) check_schema(session_.catalog.describe(plan.table.name), plan);
+    if (!plan.table.exists) return {};
+    const TableName& name = plan.table.name;
+    const StoredTable table = session_.catalog.describe(name);
+    check_schema(table, plan);
+    if (!plan.snapshot && !table.expires_rows && session_.ledger.load(name).has_rows &&
+        !session_.catalog.has_parts(name)) {
+      throw Error(ErrorCode::destination_reset,
+                  name.display() + " has been emptied since the pipeline last wrote to it.",
+                  "Run `rowlift state reset` to load it again, or `rowlift state adopt` to go on "
+                  "without the old rows.");
+    }
     return {};
   }
 
@@ -59,11 +71,18 @@ class Server final : public Destination {
   }
 
   std::string render(const SchemaChange& change) const override {
+    if (const auto* altered = std::get_if<AlterColumns>(&change))
+      return join(alter_statements(*altered), "; ") + ";";
     return create_statement(std::get<CreateTable>(change).plan);
   }
 
   // begin() has made the database, for the state table.
-  void apply(const SchemaChange& change) override { session_.client.execute(render(change)); }
+  void apply(const SchemaChange& change) override {
+    const auto* altered = std::get_if<AlterColumns>(&change);
+    for (const std::string& statement :
+         altered ? alter_statements(*altered) : Names{render(change)})
+      session_.client.execute(statement);
+  }
 
   std::optional<TextRow> first_row(const TablePart& part) override {
     return session_.catalog.is_empty(qualified(part.table)) ? std::nullopt

@@ -27,6 +27,7 @@ std::string encode_record(const Record& record) {
                           {"replaces", snapshot->replaces},
                           {"state", json::parse(encode_state(snapshot->state))}};
   }
+  if (record.has_rows) stored["has_rows"] = true;
   return stored.dump();
 }
 
@@ -38,7 +39,7 @@ Record decode_record(std::string_view text) {
                   "A newer rowlift wrote the position that is stored in ClickHouse.",
                   "Upgrade rowlift.");
     }
-    Record record;
+    Record record{.has_rows = stored.value("has_rows", false)};
     if (stored.contains("state")) record.state = decode_state(stored["state"].dump());
     if (stored.contains("block")) {
       const json& block = stored["block"];

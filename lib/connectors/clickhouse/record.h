@@ -33,6 +33,7 @@ struct Record {
   std::optional<TargetState> state;
   std::optional<PendingBlock> block;
   std::optional<PendingSnapshot> snapshot;
+  bool has_rows = false;  // For certain, counting tombstones.
 
   bool operator==(const Record&) const = default;
 };

@@ -28,10 +28,15 @@ TableTarget::TableTarget(Session& session, const WritePlan& plan)
       block_(plan.columns, version_),
       record_(session.ledger.load(name_)) {
   record_.snapshot.reset();  // One that is still pending here has lost its stage.
+  if (record_.has_rows && !session.catalog.has_parts(name_)) forget_rows();  // It was adopted so.
   session_.targets.push_back(this);
 }
 
 TableTarget::~TableTarget() { std::erase(session_.targets, this); }
+
+void TableTarget::forget_rows() {
+  if (std::exchange(record_.has_rows, false)) session_.ledger.save({{name_, record_}});
+}
 
 std::optional<VersionColumns> TableTarget::confirm_definition(
     const std::vector<ColumnInfo>& added) {
@@ -53,7 +58,7 @@ void TableTarget::require_unaltered(Session& session, const std::vector<TableTar
 
 void TableTarget::send(const NextBatch& next, bool /*skips*/) {
   if (const auto snapshot = std::exchange(plan_.snapshot, {}))
-    begin_snapshot(snapshot == Write::replace);
+    begin_snapshot(snapshot != Write::append);
   while (const EncodedBatch* batch = next()) write(batch->rows);
 }
 
@@ -62,6 +67,8 @@ void TableTarget::begin_snapshot(bool replace) {
   block_.clear();
   // A mirror that looks empty may hold tombstones, whose versions would hide the new rows.
   stage_replaces_ = replace || (version_ && session_.catalog.is_empty(name_));
+  record_.has_rows = record_.has_rows && !stage_replaces_;
+  has_staged_rows_ = false;
   stage_ = create_stage(session_.client, session_.ledger, name_);
 }
 
@@ -83,6 +90,7 @@ void TableTarget::write(const RowSet& rows) {
 void TableTarget::truncate(ChangeId change_id) {
   block_.clear();
   require_unaltered(session_, {this});
+  forget_rows();
   session_.ledger.confirm();
   session_.client.execute("TRUNCATE TABLE " + identifier(name_) +
                           " SETTINGS max_table_size_to_drop = 0");
@@ -140,7 +148,9 @@ void TableTarget::commit(Session& session, std::vector<TargetCommit> commits) {
   for (const TargetCommit& commit : commits) {
     TableTarget& target = *commit.target;
     if (target.announce(commit.state)) announced.emplace_back(target.name_, target.record_);
-    done.emplace_back(target.name_, Record{.state = commit.state});
+    const bool has_rows = target.record_.has_rows || target.block_.rows() > 0 ||
+                          (target.stage_ && target.has_staged_rows_);
+    done.emplace_back(target.name_, Record{.state = commit.state, .has_rows = has_rows});
   }
   session.ledger.save(announced);
   if (!written.empty()) session.ledger.confirm();
@@ -236,6 +246,7 @@ void TableTarget::send_block(const std::string& token) {
   session_.client.insert(
       "INSERT INTO " + identifier(stage_.value_or(name_)) + " (" + columns + ") FORMAT Native",
       block_.pieces(), token);
+  has_staged_rows_ = stage_.has_value();
   // Several targets would each keep the memory of their largest block.
   session_.targets.size() == 1 ? block_.reuse() : block_.clear();
 }

@@ -58,6 +58,7 @@ class TableTarget final : public TableWrite {
   // Returns the table's version columns, if it is a mirror.
   std::optional<VersionColumns> confirm_definition(const std::vector<ColumnInfo>& added);
 
+  void forget_rows();
   void begin_snapshot(bool replace);
   void write(const RowSet& rows);
   bool holds_back(const TargetState& state);
@@ -80,6 +81,7 @@ class TableTarget final : public TableWrite {
   ChangeId block_end_;
   Record record_;
   std::optional<TableName> stage_;  // While a snapshot is gathered.
+  bool has_staged_rows_ = false;
   bool stage_replaces_ = false;
 };
 

@@ -99,8 +99,9 @@ void TableTarget::start_writer() {
 
 void TableTarget::send(const NextBatch& next, bool /*skips*/) {
   if (const std::optional<Write> snapshot = std::exchange(plan_.snapshot, {})) {
-    changes_.clears = snapshot == Write::replace && has_data(catalog_.load(table_.name));
+    changes_.clears = snapshot != Write::append && has_data(catalog_.load(table_.name));
     in_snapshot_ = true;
+    in_resync_ = snapshot == Write::merge;
     writer_->expect_new_keys();
   }
   while (const EncodedBatch* batch = next()) write(batch->rows);
@@ -194,7 +195,7 @@ void TableTarget::commit(const TargetState& state) {
     require_unchanged(table);
     json updates = json::array();
     if (snapshot) {
-      const bool replaces_rows = plan_.method == Write::merge && !changes_.clears;
+      const bool replaces_rows = plan_.method == Write::merge && (!changes_.clears || in_resync_);
       if (replaces_rows && !table.history.empty() && table.history.front().id != last_written_)
         refuse_foreign_values(*storage_, table, plan_.columns);
       const json added =
@@ -221,7 +222,7 @@ void TableTarget::commit(const TargetState& state) {
                 "Run the pipeline again; it goes on from the stored position.");
   }
   if (changes_files) last_written_ = next.snapshot_id;
-  changes_.clears = in_snapshot_ = false;
+  changes_.clears = in_snapshot_ = in_resync_ = false;
   changes_.rounds.clear();
   table_.properties = committed.properties;
   use_storage_of(committed);

@@ -50,6 +50,7 @@ class TableTarget final : public TableWrite {
 
   FileChanges changes_;
   bool in_snapshot_ = false;
+  bool in_resync_ = false;  // Nobody asked for that snapshot, so it may wipe no value of theirs.
   std::optional<int64_t> last_written_;  // The snapshot of this object's last commit of files.
   std::optional<TableWriter> writer_;
   std::optional<LiveFiles> live_files_;  // Listed by the first lookup after a commit.

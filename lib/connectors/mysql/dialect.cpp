@@ -235,6 +235,10 @@ ColumnInfo Dialect::derive_column(const std::string& name, const Type& from, Col
   return mysql::derive_column(name, from, use, server_);
 }
 
+std::string Dialect::retype(const ColumnInfo& column) const {
+  return "MODIFY COLUMN " + definition(column);
+}
+
 std::string Dialect::table_options(const TableInfo& table) const {
   return std::string(server_.full_featured ? " ENGINE=InnoDB" : "") +
          (table.comment.empty() ? "" : " COMMENT=" + string(table.comment));

@@ -32,6 +32,7 @@ class Dialect final : public sql::Dialect {
   std::string hex_number(const std::string& digits) const override;
 
   ColumnInfo derive_column(const std::string& name, const Type& from, ColumnUse use) const override;
+  std::string retype(const ColumnInfo& column) const override;
   std::string table_options(const TableInfo& table) const override;
 
   std::string temporary_name(const TableName& beside, const std::string& name) const override;

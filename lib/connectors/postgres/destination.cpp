@@ -20,7 +20,8 @@ class PostgresDestination final : public sql::SqlDestination {
         dialect_(role_ == Role::sink ? Flavor{.transactional_ddl = false} : connection_.flavor()),
         catalog_(connection_, dialect_) {
     capabilities_ = {.transactional_ddl = connection_.flavor().transactional_ddl,
-                     .locks_in_state_table = !connection_.flavor().advisory_locks};
+                     .locks_in_state_table = !connection_.flavor().advisory_locks,
+                     .alters_columns = connection_.flavor().transactional_ddl};
     if (role_ == Role::sink) pin_for_pipeline();
   }
 

@@ -135,6 +135,10 @@ ColumnInfo Dialect::derive_column(const std::string& name, const Type& from, Col
   return column;
 }
 
+std::string Dialect::retype(const ColumnInfo& column) const {
+  return "ALTER COLUMN " + name(column.name) + " TYPE " + column.type.name;
+}
+
 std::string Dialect::table_options(const TableInfo& info) const {
   if (info.comment.empty()) return "";
   return ";\nCOMMENT ON TABLE " + table(info.name) + " IS " + string(info.comment);
@@ -162,7 +166,8 @@ std::string Dialect::analyze(const std::string& table, const Names& columns,
   // At its default cost of a row it would scan a table fifty times the stage's size, though lookups
   // are quicker from about ten times on.
   return std::string(table_has_index ? "SET LOCAL cpu_tuple_cost = 0.1; "
-                                     : "SET LOCAL enable_nestloop = off; ") +
+                                     : "SET LOCAL enable_nestloop = off; SET LOCAL enable_hashjoin "
+                                       "= on; SET LOCAL enable_seqscan = on; ") +
          "SET LOCAL jit = off; SET LOCAL default_statistics_target = 10; "
          "SELECT set_config('work_mem', '64MB', true) WHERE "
          "pg_size_bytes(current_setting('work_mem')) < 64 * 1024 * 1024; "

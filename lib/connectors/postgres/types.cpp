@@ -200,6 +200,8 @@ Type TypeCatalog::look_up(uint32_t id, int modifier) {
                       "typreceive::oid <> 0 FROM pg_catalog.pg_type WHERE oid = " +
                       oid + "; SELECT enumlabel FROM pg_catalog.pg_enum WHERE enumtypid = " + oid +
                       " ORDER BY enumsortorder");
+  // The log may speak of a type that has since been dropped.
+  if (rows_of(results[0]).empty()) return named(Kind::other, "dropped type " + oid);
   const TextRow row = rows_of(results[0]).at(0);
   const auto number = [&](size_t at) { return std::stoll(sql::cell(row, at)); };
   const std::string short_name = sql::cell(row, 1);

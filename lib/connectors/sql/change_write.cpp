@@ -14,6 +14,11 @@ const std::string kDeleted = "_rowlift_deleted";
 constexpr size_t kStageReuseBytes = size_t{1} << 20;
 constexpr size_t kBookkeepingPerRow = 64;
 
+Error refused_row(const TableName& table, const Refusal& refusal) {
+  return {ErrorCode::row_error, table.display() + " refused a row: " + refusal.what(),
+          "Change the target so that it takes the row; the pipeline resumes before it."};
+}
+
 }  // namespace
 
 ChangeWrite::ChangeWrite(ChangeTransaction& transaction, WritePlan plan)
@@ -103,7 +108,8 @@ RowWriter& ChangeWrite::writer() {
 
 void ChangeWrite::send(const NextBatch& next, bool /*skips*/) {
   if (const std::optional<Write> snapshot = std::exchange(plan_.snapshot, {})) {
-    in_snapshot_ = true;
+    if (snapshot == Write::merge && session_.has_row(table_)) staged_snapshot_ = 0;
+    in_snapshot_ = !staged_snapshot_;
     writer_.reset();
     if (snapshot == Write::replace && session_.has_row(table_)) clear_for_snapshot();
   }
@@ -111,7 +117,7 @@ void ChangeWrite::send(const NextBatch& next, bool /*skips*/) {
 }
 
 void ChangeWrite::gather(RowSet rows) {
-  rows.first_ordinal = std::ssize(gathered_.ends);
+  rows.first_ordinal = staged_snapshot_.value_or(0) + std::ssize(gathered_.ends);
   const size_t before = gathered_.wire.size();
   if (merges()) {
     gather_keys(rows);
@@ -176,9 +182,7 @@ void ChangeWrite::flush() {
       surely_has_rows_ = true;
     }
   } catch (const Refusal& refusal) {
-    throw Error(ErrorCode::row_error,
-                plan_.table.name.display() + " refused a row: " + refusal.what(),
-                "Change the target so that it takes the row; the pipeline resumes before it.");
+    throw refused_row(name(), refusal);
   }
   gathered_ = {};
 }
@@ -218,11 +222,16 @@ void ChangeWrite::merge() {
     columns.insert(columns.begin(),
                    dialect_.derive_column(kOrdinal, plain_type(Kind::integer), {}));
     columns.front().nullable = false;
-    session_.execute(dialect_.create_temporary(stage_, columns, {}));
+    session_.execute(dialect_.create_temporary(
+        stage_, columns, staged_snapshot_ ? plan_.names_at(plan_.key) : Names()));
   }
   stage_bytes_ += gathered_.wire.size();
   const std::vector<uint8_t> is_last = last_of_each_key();
   send_gathered(is_last);
+  if (staged_snapshot_) {
+    *staged_snapshot_ += std::ssize(is_last);
+    return;
+  }
 
   int64_t live = 0;
   int64_t deleted = 0;
@@ -233,6 +242,27 @@ void ChangeWrite::merge() {
   surely_has_rows_ = live > 0;
   if (stage_bytes_ > kStageReuseBytes) return drop_stage();
   session_.execute("DELETE FROM " + stage_);
+}
+
+// Only the rows that differ are written, so the others keep the table's own columns and set off no
+// trigger or foreign key.
+void ChangeWrite::apply_snapshot() {
+  hold();
+  try {
+    if (staged_snapshot_ == 0) {
+      truncate({});
+    } else {
+      const std::string analysis = dialect_.analyze(stage_, plan_.names_at(plan_.key), false);
+      if (!analysis.empty()) session_.execute(analysis);
+      session_.execute(dialect_.delete_from(table_) + " WHERE NOT EXISTS (SELECT 1 FROM " + stage_ +
+                       " s WHERE " + stage_join().on + ")");
+      apply_stage(staged_snapshot_.value(), 0);
+    }
+  } catch (const Refusal& refusal) {
+    throw refused_row(name(), refusal);
+  }
+  staged_snapshot_.reset();
+  drop_stage();
 }
 
 void ChangeWrite::apply_stage(int64_t live, int64_t deleted) {
@@ -269,13 +299,19 @@ Join ChangeWrite::stage_join() const {
 // Returns whether each of the `live` rows was there to be updated.
 bool ChangeWrite::update_from_stage(int64_t live) {
   std::vector<Assignment> assignments;
+  Names differences;
   for (size_t at = 0; at < plan_.columns.size(); ++at) {
-    const std::string& column = plan_.columns[at].name;
-    if (std::ranges::count(plan_.key, at) == 0)
-      assignments.push_back({column, "s." + dialect_.name(column)});
+    if (std::ranges::count(plan_.key, at) > 0) continue;
+    const ColumnInfo& column = plan_.columns[at];
+    const std::string quoted = dialect_.name(column.name);
+    assignments.push_back({column.name, "s." + quoted});
+    if (staged_snapshot_)
+      differences.push_back(dialect_.differs(column.type, "d." + quoted, "s." + quoted));
   }
+  const std::string where =
+      staged_snapshot_ ? bracketed(join(differences, " OR ", bracketed)) : "NOT s." + kDeleted;
   return !assignments.empty() &&
-         session_.execute(dialect_.update(stage_join(), assignments, "NOT s." + kDeleted)) == live;
+         session_.execute(dialect_.update(stage_join(), assignments, where)) == live;
 }
 
 void ChangeWrite::insert_from_stage() {
@@ -304,6 +340,7 @@ void ChangeWrite::drop_stage() {
 
 void ChangeWrite::save(const TargetState& state) {
   flush();
+  if (staged_snapshot_) apply_snapshot();
   transaction_.begin();
   surely_has_rows_ = surely_has_rows_ || session_.has_row(table_);
   positions_.save({state, surely_has_rows_}, durable_);

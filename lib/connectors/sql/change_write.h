@@ -50,6 +50,7 @@ class ChangeWrite final : public TableWrite {
   std::vector<uint8_t> last_of_each_key() const;
   void send_gathered(const std::vector<uint8_t>& wanted);
   void merge();
+  void apply_snapshot();
   void apply_stage(int64_t live, int64_t deleted);
   Join stage_join() const;
   bool update_from_stage(int64_t live);
@@ -70,6 +71,7 @@ class ChangeWrite final : public TableWrite {
   std::optional<ChangeId> saved_;
   bool is_held_ = false;  // By the present transaction.
   bool in_snapshot_ = false;
+  std::optional<int64_t> staged_snapshot_;  // Its rows so far. They are merged once all have come.
   bool surely_has_rows_ = false;
   std::unique_ptr<RowWriter> writer_;
   Gathered gathered_;

@@ -73,4 +73,13 @@ std::string Dialect::add_columns(const TableName& to,
          });
 }
 
+std::string Dialect::alter_columns(const AlterColumns& change) const {
+  Names clauses;
+  for (const std::string& column : change.dropped) clauses.push_back("DROP COLUMN " + name(column));
+  for (const ColumnInfo& column : change.widened) clauses.push_back(retype(column));
+  for (const ColumnInfo& column : change.added)
+    clauses.push_back("ADD COLUMN " + definition(column));
+  return "ALTER TABLE " + table(change.table) + " " + join(clauses);
+}
+
 }  // namespace rowlift::sql

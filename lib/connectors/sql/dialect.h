@@ -82,6 +82,7 @@ class Dialect {
 
   virtual ColumnInfo derive_column(const std::string& name, const Type& from,
                                    ColumnUse use) const = 0;
+  virtual std::string retype(const ColumnInfo& column) const = 0;  // A clause of ALTER TABLE.
   // What follows the column list of a CREATE TABLE, up to the last semicolon.
   virtual std::string table_options(const TableInfo& table) const = 0;
 
@@ -119,6 +120,7 @@ class Dialect {
   std::string definition(const ColumnInfo& column) const;
   std::string create_table(const TableInfo& info) const;
   std::string add_columns(const TableName& to, const std::vector<ColumnInfo>& columns) const;
+  std::string alter_columns(const AlterColumns& change) const;
 
  protected:
   std::string definitions(const std::vector<ColumnInfo>& columns) const;

@@ -66,6 +66,8 @@ std::string SqlDestination::render(const SchemaChange& change) const {
   }
   if (const auto* added = std::get_if<AddColumns>(&change))
     return sql.add_columns(added->table, added->columns) + ";";
+  if (const auto* altered = std::get_if<AlterColumns>(&change))
+    return sql.alter_columns(*altered) + ";";
   if (const auto* state = std::get_if<CreateStateTable>(&change)) {
     return render(CreateTable{{StateTable::definition(sql, state->name)}})
         .replace(0, std::string_view("CREATE TABLE").size(), "CREATE TABLE IF NOT EXISTS");

@@ -56,7 +56,7 @@ Names check_target_rows(SqlDestination& destination, const WritePlan& plan) {
   const TableInfo& table = plan.table;
   const std::string name = table.name.display();
   const auto entry = PositionTable(destination, table.name).load();
-  if (entry && entry->has_rows && destination.is_empty({table.name})) {
+  if (entry && entry->has_rows && !plan.snapshot && destination.is_empty({table.name})) {
     throw Error(ErrorCode::destination_reset,
                 name + " has been emptied or created anew since the pipeline last wrote to it",
                 "Run `rowlift state reset` to load it again, or `rowlift state adopt` to go on "

@@ -9,6 +9,17 @@ namespace {
 
 std::string and_keys(const std::string& keys) { return keys.empty() ? "" : ", " + keys; }
 
+std::string columns_query(const Database& database, const std::string& table) {
+  return "SELECT column_name FROM information_schema.columns WHERE table_schema = '" +
+         database.schema() + "' AND table_name = '" + table + "'";
+}
+
+std::string sorted(const std::string& rows) {
+  Strings names = split(rows, "; ");
+  std::ranges::sort(names);
+  return join(names, ", ");
+}
+
 }  // namespace
 
 std::vector<Route> pipeline_routes() {
@@ -134,6 +145,22 @@ std::string PipelineBox::mirrored(const std::string& columns, const std::string&
 
 std::string PipelineBox::logged(const std::string& columns, const std::string& table) {
   return in_sink("SELECT " + columns + " FROM " + table + " ORDER BY pos");
+}
+
+std::string PipelineBox::source_contents(const std::string& table) {
+  const std::string columns = sorted(source.run(columns_query(source, table)));
+  return columns + ": " + source.run("SELECT " + columns + " FROM " + table + " ORDER BY id");
+}
+
+std::string PipelineBox::mirror_contents(const std::string& table) {
+  const std::string columns = sorted(
+      in_sink(database_ ? columns_query(*database_, table)
+                        : "SELECT name FROM system.columns WHERE database = currentDatabase() AND "
+                          "name NOT IN ('seq', 'is_deleted') AND table = '" +
+                              table + "'"));
+  return columns + ": " +
+         in_sink("SELECT " + columns + " FROM " + table + (clickhouse_ ? " FINAL" : "") +
+                 " ORDER BY id");
 }
 
 bool Streams::match(const Outcome& outcome) const {

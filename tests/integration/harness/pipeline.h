@@ -71,6 +71,10 @@ class PipelineBox : public Workspace {
   std::string in_sink(const std::string& sql);
   std::string mirrored(const std::string& columns, const std::string& table = "items");
   std::string logged(const std::string& columns, const std::string& table = "log");
+  // A table's column names in alphabetical order, and then its rows by `id`. A mirror that has
+  // followed every migration gives what its source does.
+  std::string source_contents(const std::string& table = "items");
+  std::string mirror_contents(const std::string& table = "items");
 
   Database& sink_database() { return database_.value(); }
   Lake& lake() { return lake_.value(); }

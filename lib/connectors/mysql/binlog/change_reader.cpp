@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/text.h"
+
 namespace rowlift::binlog {
 namespace {
 
@@ -76,6 +78,8 @@ void ChangeReader::next(ChangeBatch& batch, std::chrono::milliseconds patience) 
                     " cannot be read: " + problem.what(),
                 "Check the file with mysqlbinlog --verify-binlog-checksum. " + kStartAfresh);
   }
+  // A table that has missed rows keeps its columns.
+  for (size_t at = 0; at < tables_.size(); ++at) batch.tables[at].table = tables_[at].table();
   batch.at_boundary =
       has_file_ && held_.is_drained() && (phase_ == Phase::between || !held_.has_released());
   batch.reached = boundary_.offset();
@@ -165,6 +169,7 @@ void ChangeReader::start_transaction(const Event& event) {
   transaction_ = events_.start();
   committed_at_ = start.commit_time;
   tables_by_id_.clear();
+  parents_by_id_.clear();
   held_.start_transaction();
 }
 
@@ -177,11 +182,34 @@ void ChangeReader::end_transaction() {
 void ChangeReader::map_table(const TableMap& map) {
   const auto [mapped, is_new] = tables_by_id_.try_emplace(map.id);
   const auto found = tables_by_name_.find({map.database, map.table});
-  if (!is_new || found == tables_by_name_.end()) return;
+  if (!is_new) return;
+  for (const Followed& table : tables_) {
+    for (const Cascade& cascade : table.cascades()) {
+      if (same_ignoring_case(cascade.parent.name, map.table) &&
+          same_ignoring_case(cascade.parent.schema, map.database))
+        parents_by_id_.try_emplace(map.id, cascade.parent, map.definition);
+    }
+  }
+  if (found == tables_by_name_.end()) return;
   for (const size_t table : found->second) {
     if (!tables_[table].wants_rows_of(transaction_)) continue;
     tables_[table].bind(map.definition, events_.place());
     mapped->second.push_back(table);
+  }
+}
+
+void ChangeReader::note_cascades(const Event& event, const Rows& rows) {
+  const auto mapped = parents_by_id_.find(rows.table_id);
+  if (mapped == parents_by_id_.end()) return;
+  const auto& [parent, definition] = mapped->second;
+  for (Followed& table : tables_) {
+    const auto cascade = std::ranges::find(table.cascades(), parent, &Cascade::parent);
+    if (cascade == table.cascades().end() || !table.heeds_statements_of(transaction_)) continue;
+    if (event.type == EventType::partial_update_rows ? cascade->on_update.empty()
+                                                     : !cascade->is_set_off(rows, definition))
+      continue;
+    table.miss("a change of " + parent.display() + " may have cascaded to " +
+               table.name().display() + ", which the binlog does not show");
   }
 }
 
@@ -202,6 +230,7 @@ void ChangeReader::hold_rows(const Event& event, const Rows& rows) {
                          events_.place(), "Keep binlog_row_value_options empty in every session.");
     }
   }
+  note_cascades(event, rows);
   held_.add(rows, mapped->second);
   if (held_.is_full()) held_.release();
 }
@@ -225,9 +254,13 @@ void ChangeReader::handle_query(const Event& event, ChangeBatch& batch) {
     default: break;
   }
   for (size_t at = 0; at < tables_.size(); ++at) {
+    if (tables_[at].heeds_statements_of(transaction_)) tables_[at].note_statement(statement);
     if (!is_affected(tables_[at], statement)) continue;
-    if (statement.action >= Action::change_schema)
+    // Such a session is likely to go on, and each of its writes would cost a snapshot.
+    if (statement.action == Action::writes_rows)
       throw logged.refusal(tables_[at].name(), events_.place());
+    if (statement.action >= Action::change_schema)
+      tables_[at].lose(logged.refusal(tables_[at].name(), events_.place()));
     if (statement.changes_columns()) pending_alter_ = logged;
     if (statement.action == Action::truncate) {
       tables_[at].add_truncation({transaction_, 0}, committed_at_, batch.tables[at]);

@@ -35,6 +35,7 @@ class ChangeReader {
   void start_transaction(const Event& event);
   void end_transaction();
   void map_table(const TableMap& map);
+  void note_cascades(const Event& event, const Rows& rows);
   void hold_rows(const Event& event, const Rows& rows);
   void handle_query(const Event& event, ChangeBatch& batch);
   bool is_affected(const Followed& table, const Statement& statement) const;
@@ -53,6 +54,7 @@ class ChangeReader {
   Offset transaction_ = 0;
   int64_t committed_at_ = 0;
   std::map<uint64_t, Tables> tables_by_id_;
+  std::map<uint64_t, std::pair<TableName, std::string>> parents_by_id_;  // With their columns.
   HeldRows held_;
   std::optional<LoggedStatement> pending_alter_;  // It waits for an empty batch.
   size_t batch_bytes_ = 0;

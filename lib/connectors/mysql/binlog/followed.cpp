@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "connector/out_of_sync.h"
 #include "core/text.h"
 
 namespace rowlift::binlog {
@@ -15,6 +16,36 @@ Followed::Followed(const FollowedTable& table, const Lookups& lookups, Transcode
       first_wanted_(table.from.change_id),
       table_schema_(TableSchema::from_definition(table.from.definition)) {
   adopt_schema();
+  find_cascades();
+}
+
+void Followed::lose(const Error& cause) const { lose_track({request_}, cause); }
+
+void Followed::find_cascades() {
+  if (request_.resyncs && table_schema_.missed.empty()) cascades_ = lookups_.cascades(name());
+}
+
+// The catalog is ahead of the reader, so it may not show the keys or the columns as they were when
+// the rows before this statement were written.
+void Followed::note_statement(const Statement& statement) {
+  if (!request_.resyncs) return;
+  const auto concerns = [&](const TableName& table) {
+    return statement.concerns(table, lookups_.names_ignore_case);
+  };
+  const auto is_upset = [&](const Cascade& cascade) {
+    return concerns(cascade.parent) &&
+           (statement.changes_cascades || statement.action >= Statement::Action::change_schema ||
+            (statement.changes_columns() && !cascade.on_update.empty()));
+  };
+  if ((statement.changes_cascades && concerns(name())) || std::ranges::any_of(cascades_, is_upset))
+    miss("a foreign key that may cascade to " + name().display() + ", or its table, was altered");
+}
+
+void Followed::miss(const std::string& cause) {
+  if (!table_schema_.missed.empty()) return;
+  table_schema_.missed = cause;
+  table_ = std::make_shared<SourceTable>(table_schema_.table(request_.name, lookups_.server));
+  cascades_.clear();
 }
 
 void Followed::adopt_schema() {
@@ -81,7 +112,15 @@ void Followed::change_columns(const LoggedStatement& logged, const LogPlace& pla
   Names known;
   for (const ColumnSchema& column : table_schema_.columns) known.push_back(to_lower(column.name));
   for (const AddedColumn& column : logged.statement.added) known.push_back(to_lower(column.name));
-  TableSchema table_schema = lookups_.schema_at(name(), place, known);
+  TableSchema table_schema;
+  try {
+    table_schema = lookups_.schema_at(name(), place, known);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::schema_drift && error.code() != ErrorCode::table_not_found)
+      throw;
+    lose(error);
+  }
+  table_schema.missed = table_schema_.missed;
   const bool shows_change =
       std::ranges::any_of(table_schema_.columns, [&](const ColumnSchema& old) {
         const auto at = table_schema.find(old.name);
@@ -89,7 +128,7 @@ void Followed::change_columns(const LoggedStatement& logged, const LogPlace& pla
       });
   // Such as two columns that swapped their names.
   if (logged.statement.action == Statement::Action::alter_columns && !shows_change)
-    throw logged.refusal(name(), place);
+    lose(logged.refusal(name(), place));
   // The catalog's default may have been set or dropped since.
   for (const AddedColumn& added : logged.statement.added) {
     if (const auto at = table_schema.find(added.name))
@@ -100,11 +139,10 @@ void Followed::change_columns(const LoggedStatement& logged, const LogPlace& pla
 }
 
 void Followed::refuse_drift(const std::string& difference, const LogPlace& place) const {
-  throw Error(ErrorCode::schema_drift,
-              "source: " + name().display() +
-                  " changed in a way that the binlog does not show: at " + place.display() + " " +
-                  difference,
-              "Drop the target or change it to match. " + kStartAfresh);
+  lose({ErrorCode::schema_drift,
+        "source: " + name().display() + " changed in a way that the binlog does not show: at " +
+            place.display() + " " + difference,
+        "Drop the target or change it to match. " + kStartAfresh});
 }
 
 }  // namespace rowlift::binlog

@@ -39,7 +39,15 @@ class Followed {
   // Takes the new schema, unless rows may have changed in a way that the schema does not show.
   void change_columns(const LoggedStatement& logged, const LogPlace& place);
 
+  // These watch for rows that a foreign key changes, in a table that resyncs.
+  const std::vector<Cascade>& cascades() const { return cascades_; }
+  void note_statement(const Statement& statement);
+  void miss(const std::string& cause);  // Sets SourceTable::missed, and ends the watch.
+
+  [[noreturn]] void lose(const Error& cause) const;
+
  private:
+  void find_cascades();
   void adopt_schema();
   [[noreturn]] void refuse_drift(const std::string& difference, const LogPlace& place) const;
 
@@ -52,6 +60,7 @@ class Followed {
   TableSchema table_schema_;
   std::shared_ptr<const SourceTable> table_;
   std::vector<size_t> key_;
+  std::vector<Cascade> cascades_;
   std::string bound_definition_;
   std::optional<RowDecoder> decoder_;
   Image old_;

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "connectors/mysql/binlog/cascades.h"
 #include "connectors/mysql/binlog/log_place.h"
 #include "connectors/mysql/binlog/table_schema.h"
 #include "connectors/mysql/binlog/transcoder.h"
@@ -19,6 +20,8 @@ struct Lookups {
   // The table as a statement that ends at `place` left it. Throws if that can no longer be known.
   // `known` names, in lower case, the columns that a later ADD IF NOT EXISTS did not add.
   std::function<TableSchema(const TableName&, const LogPlace& place, const Names& known)> schema_at;
+  // None on a server that logs the rows which its foreign keys change.
+  std::function<std::vector<Cascade>(const TableName&)> cascades;
 };
 
 }  // namespace rowlift::binlog

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "connector/out_of_sync.h"
 #include "connector/unique_key.h"
 #include "connectors/mysql/binlog/dump.h"
 #include "connectors/mysql/catalog.h"
-#include "connectors/mysql/table_text.h"
 #include "core/text.h"
 
 namespace rowlift::binlog {
@@ -19,15 +19,6 @@ bool lists(const std::string& databases, const std::string& database) {
   return std::ranges::count(split(databases, ','), database) > 0;
 }
 
-Names cascading_keys(const std::vector<mysql::TableClause>& clauses) {
-  Names keys;
-  for (const mysql::TableClause& clause : clauses) {
-    if (clause.has("foreign") && (clause.has("cascade") || clause.has("null")))
-      keys.push_back(clause.words.at(1).text);
-  }
-  return keys;
-}
-
 }  // namespace
 
 ServerLog::ServerLog(mysql::Connection& connection) : connection_(connection) {
@@ -35,7 +26,7 @@ ServerLog::ServerLog(mysql::Connection& connection) : connection_(connection) {
            "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('log_bin', 'binlog_format', "
            "'binlog_row_image', 'binlog_row_value_options', 'log_slave_updates', "
            "'log_replica_updates', 'lower_case_table_names', 'server_id', 'server_uuid', "
-           "'binlog_order_commits')")) {
+           "'binlog_order_commits', 'innodb_native_foreign_keys')")) {
     settings_[sql::cell(row, 0)] = sql::cell(row, 1);
   }
   server_ = setting(connection_.server().mariadb ? "server_id" : "server_uuid");
@@ -75,6 +66,11 @@ LogPlace ServerLog::dated(LogPlace place) const {
   while (!events.next(std::chrono::seconds(1))) continue;
   place.created = events.place().created;
   return place;
+}
+
+std::vector<Cascade> ServerLog::cascades(const TableName& table) {
+  if (setting("innodb_native_foreign_keys") == "OFF") return {};  // From MySQL 9.6.
+  return find_cascades(connection_, table);
 }
 
 void ServerLog::check_settings() {
@@ -134,9 +130,20 @@ std::vector<std::string> ServerLog::check(const std::vector<TableRequest>& table
     }
     // The catalog leaves out the columns that the user may not read; this refuses them.
     connection_.prepare("SELECT * FROM " + dialect.table(table.name));
-    for (const std::string& key : cascading_keys(mysql::clauses_of(connection_, table.name))) {
-      warn("the foreign key " + key + " of " + table.name.display() +
-           " cascades, and the rows that it changes never reach the binlog");
+    const std::string name = table.name.display();
+    for (const Cascade& cascade : cascades(table.name)) {
+      const std::string start = "the foreign key " + cascade.key + " of " + name + " cascades, ";
+      if (!table.resyncs) {
+        warn(warning_of_gaps(table, start + "and the rows that it changes never reach the binlog"));
+      } else if (cascade.columns.empty()) {
+        throw Error(ErrorCode::permission_denied,
+                    "source: " + start + "and the user may not see what sets it off in " +
+                        cascade.parent.display(),
+                    "Grant SELECT ON " + dialect.table(cascade.parent) + " to " +
+                        connection_.server().user + ".");
+      } else {
+        warn(start + "which the binlog does not show, so each time its mirror needs a re-sync");
+      }
     }
     require_unique_key(table, mysql::Catalog(connection_, dialect).outline(table.name).indexes);
   }

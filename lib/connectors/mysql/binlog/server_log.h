@@ -3,6 +3,7 @@
 #include <map>
 
 #include "connector/change_source.h"
+#include "connectors/mysql/binlog/cascades.h"
 #include "connectors/mysql/binlog/log_place.h"
 #include "connectors/mysql/connection.h"
 
@@ -21,6 +22,8 @@ class ServerLog {
   LogPlace head();
   // Fills that in, from the file itself.
   LogPlace dated(LogPlace place) const;
+
+  std::vector<Cascade> cascades(const TableName& table);  // As in Lookups.
 
   // As ChangeSource::check().
   std::vector<std::string> check(const std::vector<TableRequest>& tables);

@@ -51,6 +51,7 @@ class ConsistentSnapshot final : public Snapshot {
     Definitions definitions(control);
     for (const TableRequest& request : requests) {
       tables.push_back(definitions.describe(request.name));
+      resyncs_.push_back(request.resyncs);
       selects_.push_back("SELECT 1 FROM " + dialect_.table(request.name));
     }
     connection_.execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
@@ -162,8 +163,9 @@ class ConsistentSnapshot final : public Snapshot {
   bool read_overlaps(const LogPlace& from, const std::set<size_t>& locked, const Lookups& lookups) {
     std::vector<FollowedTable> followed;
     for (size_t at = 0; at < tables.size(); ++at) {
-      followed.push_back({{.name = tables[at].name, .key = overlaps_[at].key()},
-                          {{from.offset(), 0}, from.token(), tables[at].definition}});
+      followed.push_back(
+          {{.name = tables[at].name, .key = overlaps_[at].key(), .resyncs = resyncs_[at]},
+           {{from.offset(), 0}, from.token(), tables[at].definition}});
     }
     Dump dump(control_.options(), from, 0);
     ChangeReader reader(dump.fetch(), followed, lookups);
@@ -172,6 +174,8 @@ class ConsistentSnapshot final : public Snapshot {
     for (ChangeBatch batch; !batch.at_boundary || batch.reached < place_.offset();) {
       reader.next(batch, {});
       for (size_t at = 0; at < tables.size(); ++at) {
+        // The snapshot may lie on either side of a cascade.
+        if (!batch.tables[at].table->missed.empty()) return false;
         if (locked.contains(at)) continue;  // The snapshot shows all of its changes.
         bytes += batch.tables[at].rows.bytes_read;
         overlaps_[at].add(std::exchange(batch.tables[at], {}), place_.offset());
@@ -188,7 +192,8 @@ class ConsistentSnapshot final : public Snapshot {
     const std::string names =
         join(busy_, ", ", [&](size_t table) { return tables[table].name.display(); });
     if (names.empty()) {
-      return {ErrorCode::lock_timeout, "source: large transactions kept the snapshot from starting",
+      return {ErrorCode::lock_timeout,
+              "source: large transactions or cascades kept the snapshot from starting",
               "Start the pipeline when they have ended."};
     }
     return {may_lock_ ? ErrorCode::lock_timeout : ErrorCode::permission_denied,
@@ -204,6 +209,7 @@ class ConsistentSnapshot final : public Snapshot {
   mysql::Connection connection_;
   mysql::Dialect dialect_;
   Names selects_;
+  std::vector<bool> resyncs_;
   LogPlace place_;
   std::vector<Overlap> overlaps_;  // On MySQL, one for each table.
   std::set<size_t> busy_;          // Tables with no key that were written during an attempt.

@@ -1,5 +1,6 @@
 #include "connectors/mysql/binlog/source.h"
 
+#include "connector/out_of_sync.h"
 #include "connectors/mysql/binlog/change_reader.h"
 #include "connectors/mysql/binlog/definitions.h"
 #include "connectors/mysql/binlog/dump.h"
@@ -39,30 +40,48 @@ class BinlogSource final : public ChangeSource {
 
   void follow(const std::vector<FollowedTable>& tables) override {
     const LogPlace end = log_.head();
+    std::vector<TableRequest> lost;
+    std::optional<Error> cause;
+    requests_.clear();
     for (const FollowedTable& table : tables) {
+      requests_.push_back(table.request);
       const LogPlace place = LogPlace::from_token(table.from.token);
-      if (place.server != end.server)
-        throw position_lost(place, "that is a place in the log of another server, " + place.server);
-      if (place.offset() > end.offset())
-        throw position_lost(place, "the log was reset, and ends at " + end.display());
+      if (place.server == end.server && place.offset() <= end.offset()) continue;
+      cause =
+          position_lost(place, place.server != end.server
+                                   ? "that is a place in the log of another server, " + place.server
+                                   : "the log was reset, and ends at " + end.display());
+      lost.push_back(table.request);
     }
+    if (cause) lose_track(lost, *cause);
     reader_.reset();
-    dump_.emplace(control_.options(), earliest_place(tables), server_id_);
+    reading([&] { dump_.emplace(control_.options(), earliest_place(tables), server_id_); });
     reader_.emplace(dump_->fetch(), tables, lookups());
   }
 
   void next(ChangeBatch& batch, std::chrono::milliseconds patience) override {
-    reader_->next(batch, patience);
+    reading([&] { reader_->next(batch, patience); });
   }
 
  private:
+  // A gap in the log is one for every table.
+  void reading(const std::function<void()>& work) const {
+    try {
+      work();
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::position_lost) throw;
+      lose_track(requests_, error);
+    }
+  }
+
   Lookups lookups() {
     return {.server = control_.server(),
             .names_ignore_case = log_.names_ignore_case(),
             .character = std::bind_front(&Definitions::character, &definitions_),
             .charset = std::bind_front(&Definitions::charset, &definitions_),
             .hidden_columns = std::bind_front(&Definitions::hidden_columns, &definitions_),
-            .schema_at = std::bind_front(&BinlogSource::schema_at, this)};
+            .schema_at = std::bind_front(&BinlogSource::schema_at, this),
+            .cascades = std::bind_front(&ServerLog::cascades, &log_)};
   }
 
   // The catalog is ahead of the reader, so the rest of the log must say what to undo in it. Only an
@@ -95,6 +114,7 @@ class BinlogSource final : public ChangeSource {
   mysql::Connection control_;
   ServerLog log_;
   Definitions definitions_;
+  std::vector<TableRequest> requests_;
   std::optional<Dump> dump_;
   std::optional<ChangeReader> reader_;
 };

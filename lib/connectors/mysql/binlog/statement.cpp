@@ -130,6 +130,8 @@ Statement parse_alter(Tokens in, const Query& query) {
   in.take_all({"if", "exists"});
   Statement statement{.action = drops_duplicates ? Action::moves_rows : Action::none,
                       .tables = {in.take_table(query.database)}};
+  statement.changes_cascades = (in.has("references") && (in.has("cascade") || in.has("set"))) ||
+                               (in.has("drop") && (in.has("foreign") || in.has("constraint")));
   if (in.take("wait")) in.take_text();
   in.take("nowait");
   // These come last and keep every row. Their own lists have commas.

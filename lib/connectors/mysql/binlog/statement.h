@@ -38,6 +38,7 @@ struct Statement {
   std::vector<TableName> tables;  // One with no name stands for its whole database.
   std::vector<AddedColumn> added;
   std::string savepoint;
+  bool changes_cascades = false;  // It may add or drop a foreign key that changes rows.
 
   bool changes_columns() const {
     return action >= Action::add_columns && action <= Action::alter_columns;

@@ -47,6 +47,7 @@ ColumnSchema decode(const nlohmann::json& stored) {
 std::string TableSchema::definition() const {
   nlohmann::json stored{{"version", kDefinitionVersion}, {"primary_key", primary_key}};
   for (const ColumnSchema& column : columns) stored["columns"].push_back(encode(column));
+  if (!missed.empty()) stored["missed"] = missed;
   return stored.dump();
 }
 
@@ -54,7 +55,8 @@ TableSchema TableSchema::from_definition(std::string_view definition) {
   try {
     const auto stored = nlohmann::json::parse(definition);
     if (stored.at("version") != kDefinitionVersion) throw unreadable_position();
-    TableSchema table_schema{.primary_key = stored.at("primary_key")};
+    TableSchema table_schema{.primary_key = stored.at("primary_key"),
+                             .missed = stored.value("missed", "")};
     for (const auto& column : stored.at("columns")) table_schema.columns.push_back(decode(column));
     return table_schema;
   } catch (const nlohmann::json::exception&) {
@@ -64,7 +66,8 @@ TableSchema TableSchema::from_definition(std::string_view definition) {
 
 SourceTable TableSchema::table(const TableName& name, mysql::Server server) const {
   server.stores_zero_dates = true;  // Whatever its mode is now.
-  SourceTable table{.name = name, .primary_key = primary_key, .definition = definition()};
+  SourceTable table{
+      .name = name, .primary_key = primary_key, .definition = definition(), .missed = missed};
   for (const ColumnSchema& column : columns) {
     Type type = mysql::parse_type(column.declaration, column.collation, server);
     if (column.kind == Kind::json) mysql::hold_json(type);

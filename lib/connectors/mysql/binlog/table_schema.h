@@ -26,6 +26,7 @@ struct ColumnSchema {
 struct TableSchema {
   std::vector<ColumnSchema> columns;
   Names primary_key;
+  std::string missed;  // As SourceTable::missed.
 
   // As Position::definition. from_definition() throws state_unreadable.
   std::string definition() const;

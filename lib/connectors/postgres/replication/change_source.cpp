@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "connector/out_of_sync.h"
 #include "connectors/postgres/replication/change_stream.h"
 #include "connectors/postgres/replication/setup.h"
 #include "connectors/postgres/row_security.h"
@@ -25,9 +26,10 @@ class SlotSnapshot final : public Snapshot {
     connection_.run(begin_in(exported.name));
     for (const TableRequest& table : requests) {
       hold(table.name);
-      tables.push_back(PublishedTable::read(connection_, catalog_, table.name,
-                                            dialect_.string(options.reader_name))
-                           .table_schema(catalog_, table.name));
+      PublishedTable published = PublishedTable::read(connection_, catalog_, table.name,
+                                                      dialect_.string(options.reader_name));
+      published.facts = CatalogFacts::read(connection_, catalog_, table.name);
+      tables.push_back(published.table_schema(catalog_, table.name));
       positions.push_back({{exported.lsn, 0}, token, tables.back().definition});
     }
   }
@@ -129,9 +131,13 @@ class PostgresChangeSource final : public ChangeSource {
   }
 
   Offset attach(const std::vector<TableRequest>& tables, bool resuming, bool finds_head) override {
-    const Offset end = finds_head ? head() : 0;
+    for (const TableRequest& table : tables) {
+      require_same_slot(table);
+      if (finds_head) head_.columns[table.name.display()] = read(table.name).attributes;
+    }
+    if (finds_head) head_.lsn = head();
     setup_.attach(tables, resuming);
-    return end;
+    return head_.lsn;
   }
   void detach() override { setup_.detach(); }
 
@@ -141,12 +147,14 @@ class PostgresChangeSource final : public ChangeSource {
 
   void follow(const std::vector<FollowedTable>& tables) override {
     Offset start = tables.front().from.change_id.transaction;
+    std::vector<TableRequest> foreign;
     for (const FollowedTable& table : tables) {
-      require_same_log(table);
+      if (table.from.token != token_) foreign.push_back(table.request);
       start = std::min(start, table.from.change_id.transaction);
     }
-    setup_.require_log_from(start);
-    stream_.emplace(connection_, dialect_, catalog_, tables, options_.reader_name, start);
+    if (!foreign.empty()) lose_track(foreign, of_another_log(foreign.front()));
+    setup_.require_log_for(tables);
+    stream_.emplace(connection_, dialect_, catalog_, tables, options_.reader_name, start, head_);
   }
 
   void next(ChangeBatch& batch, std::chrono::milliseconds patience) override {
@@ -168,18 +176,18 @@ class PostgresChangeSource final : public ChangeSource {
     return PublishedTable::read(connection_, catalog_, name, dialect_.string(options_.reader_name));
   }
 
-  void require_same_log(const FollowedTable& table) {
-    const std::string name = table.request.name.display();
-    if (table.from.token != token_) {
-      throw position_lost("the position of " + name + " belongs to another server or slot (" +
-                          table.from.token + ", and this is " + token_ + ")");
-    }
-    const PublishedTable stored = PublishedTable::decode(table.from.definition);
-    const PublishedTable present = read(table.request.name);
-    if (stored.id != present.id || stored.membership != present.membership) {
-      throw position_lost(name + " was created anew, or left the publication " +
-                          options_.reader_name + " for a time");
-    }
+  Error of_another_log(const TableRequest& table) const {
+    return position_lost("the position of " + table.name.display() +
+                         " belongs to another server or slot (" + table.token + ", and this is " +
+                         token_ + ")");
+  }
+
+  // A re-sync under a new name would leave the old slot to keep the server's log for ever.
+  void require_same_slot(const TableRequest& table) const {
+    if (table.token.empty() || table.token.ends_with(":" + options_.reader_name)) return;
+    throw Error(ErrorCode::position_lost, of_another_log(table).what(),
+                "Set source.slotName to the old name. Or drop the old slot, and run `rowlift state "
+                "reset`.");
   }
 
   ChangeSourceOptions options_;
@@ -188,6 +196,7 @@ class PostgresChangeSource final : public ChangeSource {
   Catalog catalog_;
   ReplicationSetup setup_;
   std::string token_;
+  ChangeStream::Head head_;
   std::optional<ChangeStream> stream_;
 };
 

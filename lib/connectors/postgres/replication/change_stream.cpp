@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "connector/out_of_sync.h"
 #include "connectors/postgres/text_format.h"
 
 namespace rowlift::postgres {
@@ -22,33 +23,95 @@ bool same_column(const pgoutput::Attribute& left, const pgoutput::Attribute& rig
   return left.name == right.name && left.type == right.type && left.modifier == right.modifier;
 }
 
-[[noreturn]] void refuse_identity(const TableName& table) {
-  throw Error(ErrorCode::source_not_ready,
-              "source: the log lacks old values of " + table.display() +
+bool adds_columns(const std::vector<pgoutput::Attribute>& before,
+                  const std::vector<pgoutput::Attribute>& after) {
+  return before.size() < after.size() &&
+         std::equal(before.begin(), before.end(), after.begin(), same_column);
+}
+
+[[noreturn]] void refuse_identity(const TableRequest& table) {
+  lose_track({table},
+             {ErrorCode::source_not_ready,
+              "source: the log lacks old values of " + table.name.display() +
                   ", because its replica identity was changed",
               "Set REPLICA IDENTITY FULL on it and on its partitions, then run `rowlift state "
-              "reset`.");
+              "reset`."});
 }
 
 }  // namespace
 
 ChangeStream::ChangeStream(Connection& connection, const Dialect& dialect, Catalog& catalog,
                            const std::vector<FollowedTable>& tables, const std::string& slot,
-                           Offset start)
+                           Offset start, const Head& head)
     : connection_(connection),
       dialect_(dialect),
       catalog_(catalog),
+      watch_(connection, catalog, dialect.string(slot)),
       link_(connection.options()),
       reached_(start) {
   for (const FollowedTable& table : tables) {
     Follower follower{table.request, table.from.change_id,
                       PublishedTable::decode(table.from.definition)};
-    follower.table_schema = std::make_shared<SourceTable>(
-        follower.published.table_schema(catalog_, table.request.name));
+    if (const auto found = head.columns.find(table.request.name.display());
+        found != head.columns.end()) {
+      follower.widened = found->second;
+      follower.widened_at = head.lsn;
+    }
     followers_of_[follower.published.id].push_back(followers_.size());
     followers_.push_back(std::move(follower));
   }
+  watch_catalog();
   link_.start(slot, start);
+}
+
+void ChangeStream::watch_catalog() {
+  watch_.begin_round();
+  for (Follower& follower : followers_) {
+    PublishedTable& published = follower.published;
+    std::optional<PublishedTable> present = watch_.compare(follower.request, published, warnings_);
+    if (!present) continue;
+    if (follower.widened.empty() && adds_columns(published.attributes, present->attributes)) {
+      follower.widened = present->attributes;
+      follower.widened_at = watch_.log_end();
+    }
+    if (follower.table_schema && present->facts == published.facts) continue;
+    published.facts = std::move(present->facts);
+    follower.table_schema.reset();
+  }
+  watch_.end_round();
+  for (Follower& follower : followers_) {
+    if (follower.table_schema) continue;
+    follower.table_schema = std::make_shared<SourceTable>(
+        follower.published.table_schema(catalog_, follower.request.name));
+  }
+}
+
+// False if it has to wait for a batch that has none of the table's rows.
+bool ChangeStream::take_new_columns(Follower& follower, TableChanges& out) {
+  if (follower.widened.empty() || reached_ < follower.widened_at) return true;
+  if (follower.from.transaction < follower.widened_at &&
+      adds_columns(follower.published.attributes, follower.widened)) {
+    if (!out.changes.empty()) return false;
+    follower.published.attributes = follower.widened;
+    out.table = follower.table_schema = std::make_shared<SourceTable>(
+        follower.published.table_schema(catalog_, follower.request.name));
+    out.rows.reset(follower.widened.size());
+  }
+  follower.widened.clear();
+  return true;
+}
+
+// The server announces a partitioned table, and then the partition that the change is in. One that
+// has come and gone since the catalog was last read shows nowhere else.
+void ChangeStream::note_relation(const pgoutput::Relation& relation) {
+  for (const size_t at : followers_of_[relation.id]) followers_[at].announced = relation;
+  const uint32_t parent = std::exchange(last_relation_, relation.id);
+  if (!followers_of_[relation.id].empty()) return;
+  for (const size_t at : followers_of_[parent]) {
+    const Follower& follower = followers_[at];
+    if (transaction_.commit_lsn >= follower.from.transaction)
+      watch_.require_partition(follower.request, follower.published, relation.id);
+  }
 }
 
 bool ChangeStream::is_full() const {
@@ -56,11 +119,13 @@ bool ChangeStream::is_full() const {
 }
 
 void ChangeStream::next(ChangeBatch& batch, std::chrono::milliseconds patience) {
+  if (watch_.is_due()) watch_catalog();
   batch.tables.resize(followers_.size());
   for (size_t at = 0; at < followers_.size(); ++at) {
     batch.tables[at].table = followers_[at].table_schema;
     batch.tables[at].rows.reset(followers_[at].table_schema->columns.size());
     batch.tables[at].changes.clear();
+    batch.tables[at].messages.warnings = std::exchange(warnings_, {});
   }
   load_ = 0;
   has_rows_ = false;
@@ -86,10 +151,11 @@ void ChangeStream::next(ChangeBatch& batch, std::chrono::milliseconds patience) 
       waited = true;
     }
   }
+  batch.at_boundary = at_boundary_;
   for (size_t at = 0; at < followers_.size(); ++at) {
     followers_[at].unchanged.release(connection_, dialect_, followers_[at].key, batch.tables[at]);
+    if (!take_new_columns(followers_[at], batch.tables[at])) batch.at_boundary = false;
   }
-  batch.at_boundary = at_boundary_;
   batch.reached = reached_;
 }
 
@@ -109,16 +175,13 @@ bool ChangeStream::handle(const ReplicationLink::Message& message, ChangeBatch& 
       in_transaction_ = false;
       at_boundary_ = true;
       break;
-    case 'R': {
-      const pgoutput::Relation relation = pgoutput::parse_relation(body);
-      for (const size_t at : followers_of_[relation.id]) followers_[at].announced = relation;
-      break;
-    }
+    case 'R': note_relation(pgoutput::parse_relation(body)); break;
     case 'I':
     case 'U':
     case 'D':
     case 'T':
       if (!handle_change(message, batch)) return false;
+      last_relation_ = 0;
       break;
     default: break;  // Types and origins.
   }
@@ -151,6 +214,7 @@ bool ChangeStream::handle_change(const ReplicationLink::Message& message, Change
   });
   if (!fits) return false;
   each_follower([&](Follower& follower, TableChanges& out) {
+    if (transaction_.commit_lsn >= follower.widened_at) follower.widened.clear();
     add_row_change(kind, change_id, follower, out);
     out.rows.bytes_read += message.data.size();
   });
@@ -174,11 +238,12 @@ bool ChangeStream::adopt_announced(Follower& follower, TableChanges& out) {
   for (const std::string& name : follower.request.key) {
     const std::optional<size_t> at = position_of(follower.table_schema->columns, name);
     if (!at) {
-      throw Error(ErrorCode::schema_drift,
+      lose_track({follower.request},
+                 {ErrorCode::schema_drift,
                   "source: " + follower.request.name.display() + " has lost its key column " + name,
-                  "Drop the target and run `rowlift state reset`.");
+                  "Drop the target and run `rowlift state reset`."});
     }
-    if (!relation.attributes[*at].identifies) refuse_identity(follower.request.name);
+    if (!relation.attributes[*at].identifies) refuse_identity(follower.request);
     follower.key.push_back(*at);
   }
   follower.announced.reset();
@@ -194,7 +259,7 @@ void ChangeStream::add_row_change(char kind, ChangeId change_id, Follower& follo
   }
   if (kind == 'D') {
     if (follower.request.needs_deleted_rows && !row_.before_is_whole) {
-      refuse_identity(follower.request.name);
+      refuse_identity(follower.request);
     }
     return add(Operation::remove, change_id, row_.before, follower, out);
   }
@@ -224,7 +289,7 @@ void ChangeStream::add(Operation operation, ChangeId change_id, const pgoutput::
   has_rows_ = true;
   const Change change{operation, change_id, transaction_.committed_at};
   if (!follower.unchanged.is_empty() || std::ranges::any_of(tuple, is_unchanged)) {
-    if (follower.key.empty()) refuse_identity(follower.request.name);
+    if (follower.key.empty()) refuse_identity(follower.request);
     follower.unchanged.hold(change, tuple, transaction_.xid);
     load_ = std::max(load_, follower.unchanged.load());
     return;

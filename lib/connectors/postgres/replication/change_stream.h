@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "connectors/postgres/replication/catalog_watch.h"
 #include "connectors/postgres/replication/link.h"
 #include "connectors/postgres/replication/published_table.h"
 #include "connectors/postgres/replication/unchanged_values.h"
@@ -14,9 +15,16 @@ namespace rowlift::postgres {
 // record starts.
 class ChangeStream {
  public:
+  // A point of the log, and the columns that each table had by then.
+  struct Head {
+    Offset lsn = 0;
+    std::map<std::string, std::vector<pgoutput::Attribute>> columns;
+  };
+
   // `connection` and `catalog` serve lookups.
   ChangeStream(Connection& connection, const Dialect& dialect, Catalog& catalog,
-               const std::vector<FollowedTable>& tables, const std::string& slot, Offset start);
+               const std::vector<FollowedTable>& tables, const std::string& slot, Offset start,
+               const Head& head);
 
   // As ChangeSource's, but for the token.
   void next(ChangeBatch& batch, std::chrono::milliseconds patience);
@@ -32,9 +40,16 @@ class ChangeStream {
     std::optional<pgoutput::Relation> announced;
     std::vector<size_t> key;
     UnchangedValues unchanged;
+    // The server announces a new column only with the next change. These are the columns that a
+    // table which stays quiet is known to have at `widened_at`.
+    std::vector<pgoutput::Attribute> widened;
+    Offset widened_at = 0;
   };
 
   bool is_full() const;
+  void watch_catalog();
+  bool take_new_columns(Follower& follower, TableChanges& out);
+  void note_relation(const pgoutput::Relation& relation);
   // False if the message has to start the next batch.
   bool handle(const ReplicationLink::Message& message, ChangeBatch& batch);
   bool handle_change(const ReplicationLink::Message& message, ChangeBatch& batch);
@@ -46,10 +61,13 @@ class ChangeStream {
   Connection& connection_;
   const Dialect& dialect_;
   Catalog& catalog_;
+  CatalogWatch watch_;
   ReplicationLink link_;
   std::vector<Follower> followers_;
   std::map<uint32_t, std::vector<size_t>> followers_of_;  // By the table's oid.
 
+  Names warnings_;
+  uint32_t last_relation_ = 0;  // If the last message announced it.
   std::optional<ReplicationLink::Message> postponed_;
   pgoutput::Begin transaction_;
   bool in_transaction_ = false;

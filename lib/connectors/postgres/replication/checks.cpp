@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "connector/out_of_sync.h"
 #include "connector/unique_key.h"
 #include "connectors/postgres/replication/published_table.h"
 #include "connectors/postgres/replication/setup.h"
@@ -130,10 +131,10 @@ void ReplicationSetup::check_table(const TableRequest& request,
     std::erase_if(immediate, [&](const Index& each) { return each.name == cell(index, 0); });
   }
   require_unique_key(request, immediate);
-  if (table.partitioned) {
-    warnings.push_back(name +
-                       " is partitioned: attaching, detaching, dropping or truncating one "
-                       "partition is not logged as a change, and leaves the target as it is");
+  if (table.partitioned && !request.resyncs) {
+    warnings.push_back(warning_of_gaps(
+        request, name + " is partitioned: attaching, detaching, dropping or truncating one "
+                        "partition is not logged as a change, and leaves the target as it is"));
   }
   const auto published =
       PublishedTable::read(connection_, catalog_, table.name, dialect_.string(name_)).attributes;

@@ -11,19 +11,20 @@ using sql::cell;
 
 constexpr int kDefinitionVersion = 1;
 
-std::string encode(const PublishedTable& table) {
+}  // namespace
+
+std::string PublishedTable::encode() const {
   nlohmann::json columns = nlohmann::json::array();
-  for (const pgoutput::Attribute& attribute : table.attributes) {
+  for (const pgoutput::Attribute& attribute : attributes) {
     columns.push_back({attribute.name, attribute.type, attribute.modifier});
   }
   return nlohmann::json{{"version", kDefinitionVersion},
-                        {"id", table.id},
-                        {"membership", table.membership},
-                        {"columns", columns}}
+                        {"id", id},
+                        {"membership", membership},
+                        {"columns", columns},
+                        {"catalog", facts.by_kind}}
       .dump();
 }
-
-}  // namespace
 
 PublishedTable PublishedTable::read(Connection& connection, const Catalog& catalog,
                                     const TableName& name, const std::string& publication_literal) {
@@ -64,12 +65,13 @@ PublishedTable PublishedTable::decode(const std::string& definition) {
   for (const nlohmann::json& column : stored.at("columns")) {
     table.attributes.push_back({column.at(0), column.at(1), column.at(2)});
   }
+  if (stored.contains("catalog")) stored.at("catalog").get_to(table.facts.by_kind);
   return table;
 }
 
 SourceTable PublishedTable::table_schema(Catalog& catalog, const TableName& name) const {
   const TableInfo present = catalog.describe(name);
-  SourceTable table{.name = present.name, .definition = encode(*this)};
+  SourceTable table{.name = present.name, .definition = encode()};
   for (const pgoutput::Attribute& attribute : attributes) {
     const std::optional<size_t> at = position_of(present.columns, attribute.name);
     table.columns.push_back(at ? present.columns[*at] : ColumnInfo{attribute.name});

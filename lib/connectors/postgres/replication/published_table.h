@@ -5,6 +5,7 @@
 
 #include "connector/change_source.h"
 #include "connectors/postgres/catalog.h"
+#include "connectors/postgres/replication/catalog_facts.h"
 #include "connectors/postgres/replication/pgoutput.h"
 
 namespace rowlift::postgres {
@@ -17,10 +18,12 @@ struct PublishedTable {
   // Changes if the table or the publication is created anew, or the table leaves and comes back.
   std::string membership;
   std::vector<pgoutput::Attribute> attributes;
+  CatalogFacts facts;  // As of its last reading, wherever the stream stood then.
 
-  // Throws table_not_found.
+  // Throws table_not_found. It leaves the facts empty.
   static PublishedTable read(Connection& connection, const Catalog& catalog, const TableName& name,
                              const std::string& publication_literal);
+  std::string encode() const;
   static PublishedTable decode(const std::string& definition);
 
   // The types are those of `attributes`; keys and defaults are as the catalog has them now.

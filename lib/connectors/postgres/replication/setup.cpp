@@ -4,6 +4,7 @@
 #include <chrono>
 #include <thread>
 
+#include "connector/out_of_sync.h"
 #include "connectors/postgres/replication/pgoutput.h"
 #include "connectors/postgres/replication/published_table.h"
 #include "core/text.h"
@@ -21,8 +22,9 @@ Error position_lost(const std::string& cause) {
 void ReplicationSetup::attach(const std::vector<TableRequest>& tables, bool resuming) {
   std::optional<Slot> slot = find_free_slot();
   if (resuming && (!slot || !has_publication())) {
-    throw position_lost(std::string(slot ? "the publication " : "the replication slot ") + name_ +
-                        " does not exist, though the sink holds a position");
+    lose_track(tables,
+               position_lost(std::string(slot ? "the publication " : "the replication slot ") +
+                             name_ + " does not exist, though the sink holds a position"));
   }
   publish(tables);
   if (!resuming && slot && slot->lost) {
@@ -114,20 +116,28 @@ void ReplicationSetup::detach() {
   }
 }
 
-void ReplicationSetup::require_log_from(uint64_t lsn) {
+void ReplicationSetup::require_log_for(const std::vector<FollowedTable>& tables) {
   const std::optional<Slot> slot = find_free_slot();
-  if (!slot || slot->lost) {
-    throw position_lost("the server has discarded the log of the replication slot " + name_);
+  const uint64_t head =
+      pgoutput::parse_lsn(connection_.first_value("SELECT pg_current_wal_insert_lsn()").value());
+  std::vector<TableRequest> lost;
+  std::string cause;
+  for (const FollowedTable& table : tables) {
+    const uint64_t lsn = table.from.change_id.transaction;
+    if (!slot || slot->lost) {
+      cause = "the server has discarded the log of the replication slot " + name_;
+    } else if (slot->confirmed > lsn) {
+      cause = "the replication slot " + name_ + " stands at " +
+              pgoutput::lsn_text(slot->confirmed) + ", past the sink's position " +
+              pgoutput::lsn_text(lsn) + ": it was created anew, or has another reader";
+    } else if (head < lsn) {
+      cause = "the server's log ends before the sink's position, as after a restore";
+    } else {
+      continue;
+    }
+    lost.push_back(table.request);
   }
-  if (slot->confirmed > lsn) {
-    throw position_lost("the replication slot " + name_ + " stands at " +
-                        pgoutput::lsn_text(slot->confirmed) + ", past the sink's position " +
-                        pgoutput::lsn_text(lsn) + ": it was created anew, or has another reader");
-  }
-  if (connection_.has_row("pg_current_wal_insert_lsn() AS head WHERE head < " +
-                          dialect_.string(pgoutput::lsn_text(lsn)))) {
-    throw position_lost("the server's log ends before the sink's position, as after a restore");
-  }
+  if (!lost.empty()) lose_track(lost, position_lost(cause));
 }
 
 bool ReplicationSetup::has_publication() {

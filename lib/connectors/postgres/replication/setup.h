@@ -22,8 +22,9 @@ class ReplicationSetup {
   void attach(const std::vector<TableRequest>& tables, bool resuming);
   void detach();
 
-  // Waits a moment for the slot to be free, and throws unless it still holds the log from `lsn`.
-  void require_log_from(uint64_t lsn);
+  // Waits a moment for the slot to be free, and throws unless it still holds the log for each
+  // table.
+  void require_log_for(const std::vector<FollowedTable>& tables);
 
  private:
   struct Slot {

@@ -1,0 +1,133 @@
+#include "pipeline/migration.h"
+
+#include <algorithm>
+
+namespace rowlift {
+namespace {
+
+const std::string kAndReset = " and run `rowlift state reset`";
+
+bool holds(const Type& wide, const Type& narrow) {
+  const bool adds_labels =
+      wide.kind == narrow.kind && !narrow.labels.empty() &&
+      wide.labels.size() >= narrow.labels.size() &&
+      std::equal(narrow.labels.begin(), narrow.labels.end(), wide.labels.begin());
+  return wide.name == narrow.name || adds_labels || holds_every(narrow, wide);
+}
+
+ColumnInfo derived(const Route& route, const ColumnInfo& from, const Destination& sink) {
+  const Names& key = route.request.key;
+  const bool in_key = contains(key, from.name);
+  ColumnInfo column = sink.derive_column(from.name, from.type, {in_key ? key.size() : 0});
+  column.nullable = !in_key;
+  return column;
+}
+
+// Columns that the origin does not list are the operator's, and stay as they are.
+AlterColumns alteration(const Route& route, const SourceTable& source, const Destination& sink) {
+  const TableInfo& table = route.plan.table;
+  AlterColumns change{table.name};
+  for (const auto& [name, type] : route.origin.columns) {
+    const std::optional<size_t> at = match_column(table.columns, name);
+    if (!at || table.columns[*at].generated) continue;
+    const ColumnInfo& stored = table.columns[*at];
+    const std::optional<size_t> from = position_of(source.columns, name);
+    if (!from) {
+      change.dropped.push_back(stored.name);
+      continue;
+    }
+    if (source.columns[*from].type.name == type) continue;
+    ColumnInfo wanted = derived(route, source.columns[*from], sink);
+    wanted.name = stored.name;
+    if (holds(stored.type, wanted.type)) continue;
+    if (holds(wanted.type, stored.type)) {
+      change.widened.push_back(std::move(wanted));
+    } else {
+      change.dropped.push_back(stored.name);
+      change.added.push_back(std::move(wanted));
+    }
+  }
+  return change;
+}
+
+}  // namespace
+
+std::optional<std::string> changed_column(const Origin& origin, const SourceTable& source) {
+  for (const auto& [name, type] : origin.columns) {
+    const std::optional<size_t> at = position_of(source.columns, name);
+    if (at && source.columns[*at].type.name == type) continue;
+    return "the column " + name + " of " + source.name.display() +
+           (at ? " has changed from " + type + " to " + source.columns[*at].type.name
+               : " has been dropped or renamed");
+  }
+  return {};
+}
+
+bool may_alter(const Route& route, const Destination& sink) {
+  return sink.capabilities().alters_columns && route.plan.table.made_by_pipeline &&
+         route.pipeline.evolve_schema && !route.source.is_topic;
+}
+
+AlterColumns alteration_of_mirror(const Route& route, const SourceTable& source,
+                                  const Destination& sink) {
+  AlterColumns change = alteration(route, source, sink);
+  for (const std::string& name : change.dropped) {
+    if (!contains(route.request.key, name)) continue;
+    throw Error(ErrorCode::schema_drift,
+                "the key column " + name + " of " + source.name.display() +
+                    " has changed in a way that " + route.target_name() + " cannot follow",
+                "Drop " + route.target_name() + kAndReset + ".");
+  }
+  const TableInfo table = altered(route.plan.table, change);
+  for (const ColumnInfo& from : source.columns) {
+    if (!match_column(table.columns, from.name)) change.added.push_back(derived(route, from, sink));
+  }
+  return change;
+}
+
+std::optional<AlterColumns> alteration_of_log(const Route& route, const SourceTable& source,
+                                              const Destination& sink) {
+  AlterColumns change = alteration(route, source, sink);
+  if (!change.added.empty()) return {};
+  change.dropped.clear();
+  return change;
+}
+
+TableInfo altered(TableInfo table, const AlterColumns& change) {
+  std::erase_if(table.columns,
+                [&](const ColumnInfo& column) { return contains(change.dropped, column.name); });
+  for (const ColumnInfo& column : change.widened)
+    table.columns[position_of(table.columns, column.name).value()] = column;
+  table.columns.insert(table.columns.end(), change.added.begin(), change.added.end());
+  return table;
+}
+
+void alter_target(const AlterColumns& change, Destination& sink) {
+  try {
+    sink.apply(change);
+  } catch (const Error& error) {
+    if (is_retryable(error.code())) throw;
+    const bool is_denied = error.code() == ErrorCode::permission_denied;
+    throw Error(
+        is_denied ? error.code() : ErrorCode::schema_drift,
+        change.table.display() + " cannot be altered to follow its source: " + error.what(),
+        std::string(is_denied ? "Let the sink's user alter it" : "Remove what is in the way") +
+            ", and run the pipeline again; or drop the target" + kAndReset +
+            ". The statement was: " + sink.render(change));
+  }
+}
+
+void refuse_changed_column(const Route& route, const SourceTable& source, const Destination& sink) {
+  std::string statement;
+  if (sink.capabilities().alters_columns && !route.source.is_topic) {
+    const std::optional<AlterColumns> change = route.spec.append
+                                                   ? alteration_of_log(route, source, sink)
+                                                   : alteration_of_mirror(route, source, sink);
+    if (change && !change->empty()) statement = " To change it: " + sink.render(*change);
+  }
+  throw Error(ErrorCode::schema_drift, changed_column(route.origin, source).value(),
+              "Drop " + route.target_name() + kAndReset +
+                  "; or change it to match, and run `rowlift state adopt`." + statement);
+}
+
+}  // namespace rowlift

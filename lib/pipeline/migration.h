@@ -1,0 +1,39 @@
+#pragma once
+
+#include <exception>
+#include <optional>
+#include <string>
+
+#include "pipeline/route.h"
+
+// What a target needs after a column of its source was dropped, renamed or retyped.
+namespace rowlift {
+
+// A log's columns must be widened, outside the pipeline's transaction, before it can go on.
+struct WideningNeeded : std::exception {
+  explicit WideningNeeded(AlterColumns needed) : change(std::move(needed)) {}
+  AlterColumns change;
+};
+
+// The first of the origin's columns that `source` no longer has as it was, as a sentence.
+std::optional<std::string> changed_column(const Origin& origin, const SourceTable& source);
+
+bool may_alter(const Route& route, const Destination& sink);
+
+// What gives a mirror the columns of `source`. A column that cannot be widened is dropped and added
+// again, so a re-sync must follow. Throws schema_drift if that column is in the key.
+AlterColumns alteration_of_mirror(const Route& route, const SourceTable& source,
+                                  const Destination& sink);
+// The same for a log, which keeps every value. Nothing if widening is not enough.
+std::optional<AlterColumns> alteration_of_log(const Route& route, const SourceTable& source,
+                                              const Destination& sink);
+
+// The table as it will be afterwards.
+TableInfo altered(TableInfo table, const AlterColumns& change);
+void alter_target(const AlterColumns& change, Destination& sink);
+
+// Stops the pipeline, and says what the operator can do.
+[[noreturn]] void refuse_changed_column(const Route& route, const SourceTable& source,
+                                        const Destination& sink);
+
+}  // namespace rowlift
