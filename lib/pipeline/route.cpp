@@ -53,6 +53,9 @@ void check_same_origin(const Route& route, const Origin& stored, bool adopt) {
     throw Error(ErrorCode::unsupported_table,
                 target + " is written in " + stored.write_mode +
                     (stored.key.empty() ? "" : " by (" + join(stored.key) + ")") +
+                    (stored.write_mode == present.write_mode
+                         ? ", but its key is now (" + join(present.key) + ")"
+                         : "") +
                     ", and neither its write mode nor its key can change",
                 "Choose another target, or drop the table and run `rowlift state reset`.");
   }

@@ -199,11 +199,14 @@ class Runner {
     const auto has_missed = [&](const Applier& applier) {
       return !applier.missed().empty() && (!end_ || !copied_since_end_.contains(applier.entry()));
     };
+    const auto is_due = [&](const Applier& applier) {
+      return has_missed(applier) && (end_ || Clock::now() >= rested_at_[applier.entry()]);
+    };
     const auto should_stop = [&] {
       if (options_.on_progress) options_.on_progress();
       if (signals_.signal() != 0) return true;
       if (resync != nullptr) return resync->has_ended();
-      return !end_ && Clock::now() >= rested_at_ && std::ranges::any_of(appliers, has_missed);
+      return !end_ && std::ranges::any_of(appliers, is_due);
     };
     const bool is_at_end = follower.run(end_, should_stop);
     if (signals_.signal() != 0) {
@@ -215,9 +218,9 @@ class Runner {
     }
     if (resync != nullptr) return false;
     for (const Applier& applier : appliers) {
-      if (has_missed(applier)) stale_[applier.entry()] = applier.missed();
+      if (is_due(applier)) stale_[applier.entry()] = applier.missed();
     }
-    return stale_.empty();
+    return is_at_end && stale_.empty();
   }
 
   void note_snapshot(size_t entry) {
@@ -225,7 +228,7 @@ class Runner {
     if (stale_.erase(entry) == 0) return;
     log::info(spec_.name + ": re-synced " + tables_[entry].target);
     const Clock::time_point now = Clock::now();
-    rested_at_ = now + std::max(kShortestRest, kRestPerResync * (now - attempt_began_));
+    rested_at_[entry] = now + std::max(kShortestRest, kRestPerResync * (now - attempt_began_));
   }
 
   void refuse_second_snapshot(const Route& route, Destination& sink) const {
@@ -261,7 +264,7 @@ class Runner {
   std::set<size_t> copied_since_end_;
   Clock::time_point out_of_sync_at_;
   Clock::time_point attempt_began_;
-  Clock::time_point rested_at_ = Clock::now();
+  std::map<size_t, Clock::time_point> rested_at_;
 };
 
 }  // namespace

@@ -26,6 +26,13 @@ class MigratedTable {
         "; DELETE FROM $t WHERE id = " + number(4 * rows_));
   }
 
+  void rename_column() {
+    const std::string fresh = "c" + std::to_string(++names_);
+    const std::string column = any_column();
+    run("ALTER TABLE $t RENAME COLUMN " + column + " TO " + fresh);
+    std::ranges::replace(columns_, column, fresh);
+  }
+
   void migrate() {
     const std::string fresh = "c" + std::to_string(++names_);
     const std::string column = any_column();
@@ -36,9 +43,7 @@ class MigratedTable {
         run("ALTER TABLE $t ADD " + fresh + " int DEFAULT 7; ALTER TABLE $t ALTER " + fresh +
             source_.pick(" DROP DEFAULT", " SET DEFAULT NULL"));
         return columns_.push_back(fresh);
-      case 2:
-        run("ALTER TABLE $t RENAME COLUMN " + column + " TO " + fresh);
-        return void(std::ranges::replace(columns_, column, fresh));
+      case 2: return rename_column();
       case 3:
         if (columns_.size() == 1) return;
         run("ALTER TABLE $t DROP COLUMN " + column);
@@ -116,6 +121,7 @@ TEST_CASE("mirrors end equal to their sources, through random migrations and kil
       pipeline.wait_for_log();
       work();
       if (round % 3 == 2) {
+        tables[0].rename_column();  // So that each such round has a re-sync beside the stream.
         wait_until("the running pipeline to catch up", [&] {
           return pipeline.has_ended() || (matches(box, "items") && matches(box, "parts"));
         });

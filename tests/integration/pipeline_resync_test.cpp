@@ -49,7 +49,12 @@ TEST_CASE("a mirror follows PostgreSQL's migrations", "[pipeline][resync]") {
        {"VACUUM FULL items", false},
        {alter + "ALTER n SET DEFAULT 5; CREATE INDEX ON items (n)", false},
        {"ALTER TYPE mood RENAME VALUE 'sad' TO 'blue'"},
-       {"ALTER TYPE mood ADD VALUE 'glad'; UPDATE items SET mood = 'glad' WHERE id = 2", false},
+       {"ALTER TYPE mood ADD VALUE 'glad'; UPDATE items SET mood = 'glad' WHERE id = 2;"
+        "ALTER TYPE mood RENAME VALUE 'glad' TO 'merry'"},
+       {alter + "ADD z int; UPDATE items SET z = 1;" + alter + "DROP z;" + alter + "ADD z int"},
+       {alter + "ADD v int; UPDATE items SET v = 1;" + alter + "RENAME v TO w"},
+       {alter + "ADD g int GENERATED ALWAYS AS (id * 2) STORED;" + alter +
+        "ALTER g DROP EXPRESSION"},
        {alter + "ALTER name TYPE varchar(300); UPDATE items SET name = repeat('x', 300)"},
        {alter + "ALTER n TYPE bigint; UPDATE items SET n = 5000000000 + id"},
        {alter + "ALTER name TYPE int USING length(name)"},
@@ -113,6 +118,20 @@ TEST_CASE("a mirror follows MySQL's migrations", "[pipeline][resync]") {
              "INSERT INTO ghost (id) VALUES (7); RENAME TABLE items TO old, ghost TO items"},
             {"DROP TABLE items; CREATE TABLE items (id int PRIMARY KEY, other text)"},
             {"INSERT INTO items VALUES (9, 'z')", false}});
+}
+
+TEST_CASE("a mirror follows values that change along with a column's nature",
+          "[pipeline][resync]") {
+  PipelineBox box({GENERATE(postgres(), mariadb()), postgres()});
+  box.source.create("id int PRIMARY KEY, odd " +
+                    box.source.pick("int GENERATED ALWAYS AS (id * 2) STORED", "timestamp NULL"));
+  box.source.run("INSERT INTO items (id) VALUES (1)");
+  REQUIRE_THAT(box.catch_up(), Streams());
+  box.source.run("ALTER TABLE items " +
+                 box.source.pick("ALTER odd DROP EXPRESSION", "MODIFY odd timestamp NOT NULL"));
+
+  CHECK_THAT(box.catch_up(), Streams("snapshot 1"));
+  CHECK(box.mirrored("count(odd)") == "1");
 }
 
 TEST_CASE("a running mirror follows pt-online-schema-change", "[pipeline][resync]") {

@@ -35,7 +35,7 @@ const std::map<std::string, std::string> kRecentSettings = {
 }  // namespace
 
 const std::string& process_name() {
-  thread_local const std::string name = [] {
+  static const std::string name = [] {
     std::random_device random;
     std::string bytes(8, '\0');
     for (char& byte : bytes) byte = static_cast<char>(random());

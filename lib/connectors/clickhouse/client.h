@@ -10,8 +10,7 @@
 
 namespace rowlift::clickhouse {
 
-// Random, and the same for as long as the calling thread lives. To the server, a re-sync in a
-// thread of its own is another process.
+// Random, and the same for as long as this process lives.
 const std::string& process_name();
 
 // The id of every statement of a process. The server runs one query of an id at a time, so a

@@ -19,8 +19,7 @@ std::string heartbeat_id(const std::string& process) { return statement_id(proce
 
 }  // namespace
 
-Heartbeat::Heartbeat(const Address& address)
-    : http_(address), thread_([this, process = process_name()] { keep_up(process); }) {}
+Heartbeat::Heartbeat(const Address& address) : http_(address), thread_([this] { keep_up(); }) {}
 
 Heartbeat::~Heartbeat() {
   {
@@ -32,8 +31,9 @@ Heartbeat::~Heartbeat() {
   thread_.join();
 }
 
-void Heartbeat::keep_up(const std::string& process) {
-  const std::string parameters = std::string(kSleepSettings) + "&query_id=" + heartbeat_id(process);
+void Heartbeat::keep_up() {
+  const std::string parameters =
+      std::string(kSleepSettings) + "&query_id=" + heartbeat_id(process_name());
   std::chrono::milliseconds pause{};
   std::unique_lock lock(mutex_);
   while (!leaves_.wait_for(lock, pause, [&] { return leaving_; })) {

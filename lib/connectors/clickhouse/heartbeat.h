@@ -19,7 +19,7 @@ class Heartbeat {
   ~Heartbeat();
 
  private:
-  void keep_up(const std::string& process);
+  void keep_up();
 
   Http http_;
   std::mutex mutex_;

@@ -26,6 +26,7 @@ struct Reference {
 struct Definition {
   Names columns;
   std::vector<Reference> references;
+  bool is_hidden = false;
 };
 
 Names take_list(Tokens& in) {
@@ -68,8 +69,8 @@ Definition definition_of(mysql::Connection& connection, const TableName& table) 
       }
     }
   } catch (const Error& error) {
-    if (error.code() != ErrorCode::permission_denied && error.code() != ErrorCode::table_not_found)
-      throw;
+    definition.is_hidden = error.code() == ErrorCode::permission_denied;
+    if (!definition.is_hidden && error.code() != ErrorCode::table_not_found) throw;
   }
   return definition;
 }
@@ -129,6 +130,7 @@ std::vector<Cascade> find_cascades(mysql::Connection& connection, const TableNam
               : Cascade{reference.parent, child.key.empty() ? reference.name : child.key};
       if (!extend(parent, child, reference)) continue;
       Definition above = definition_of(connection, parent.parent);
+      parent.is_hidden = above.is_hidden;
       parent.columns = above.columns;
       (known != found.end() ? *known : found.emplace_back()) = parent;
       children.emplace_back(std::move(parent), std::move(above));

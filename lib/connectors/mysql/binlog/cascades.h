@@ -14,8 +14,9 @@ struct Cascade {
   TableName parent;
   std::string key;  // The followed table's own link of the chain.
   bool on_delete = false;
-  Names on_update;  // Columns, in lower case.
-  Names columns;    // All of the parent's, likewise. None if the user may not see them.
+  Names on_update;         // Columns, in lower case.
+  bool is_hidden = false;  // From the user.
+  Names columns;           // All of the parent's, likewise. None if it is hidden or gone.
 
   // Whether rows of the parent, with these stored columns, may have set the keys off.
   bool is_set_off(const Rows& rows, std::string_view definition) const;

@@ -129,6 +129,14 @@ void Followed::change_columns(const LoggedStatement& logged, const LogPlace& pla
   // Such as two columns that swapped their names.
   if (logged.statement.action == Statement::Action::alter_columns && !shows_change)
     lose(logged.refusal(name(), place));
+  // Even in strict mode, the NULLs of a TIMESTAMP that becomes NOT NULL turn into the time.
+  const auto lost_its_nulls = [&](const ColumnSchema& old) {
+    const auto at = table_schema.find(old.name);
+    return old.kind == Kind::timestamp_tz && old.nullable && at &&
+           !table_schema.columns[*at].nullable;
+  };
+  if (request_.resyncs && std::ranges::any_of(table_schema_.columns, lost_its_nulls))
+    lose(logged.refusal(name(), place));
   // The catalog's default may have been set or dropped since.
   for (const AddedColumn& added : logged.statement.added) {
     if (const auto at = table_schema.find(added.name))

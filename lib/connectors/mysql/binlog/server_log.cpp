@@ -135,7 +135,7 @@ std::vector<std::string> ServerLog::check(const std::vector<TableRequest>& table
       const std::string start = "the foreign key " + cascade.key + " of " + name + " cascades, ";
       if (!table.resyncs) {
         warn(warning_of_gaps(table, start + "and the rows that it changes never reach the binlog"));
-      } else if (cascade.columns.empty()) {
+      } else if (cascade.is_hidden) {
         throw Error(ErrorCode::permission_denied,
                     "source: " + start + "and the user may not see what sets it off in " +
                         cascade.parent.display(),

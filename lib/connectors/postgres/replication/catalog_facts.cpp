@@ -9,6 +9,7 @@ namespace {
 
 // The kinds of fact:
 //   name, type   of each column
+//   dropped      the numbers of the columns that are gone
 //   version      of each column's row in the catalog, which any ALTER of that column replaces
 //   filled       the columns whose default stands in for rows older than they are
 //   key          the primary key's column numbers
@@ -20,14 +21,16 @@ constexpr std::string_view kFacts = R"(
   tree(id) AS (
     SELECT id FROM root UNION ALL SELECT inhrelid FROM pg_inherits JOIN tree ON inhparent = id),
   cols AS (
-    SELECT attnum, attname, atttypid, atttypmod, a.xmin AS version FROM pg_attribute a
-    WHERE attrelid = (SELECT id FROM root) AND attnum > 0 AND NOT attisdropped),
+    SELECT attnum, attname, atttypid, atttypmod, attgenerated, a.xmin AS version
+    FROM pg_attribute a WHERE attrelid = (SELECT id FROM root) AND attnum > 0 AND NOT attisdropped),
   types(id) AS (
     SELECT atttypid FROM cols UNION
     SELECT part FROM types JOIN pg_type t ON t.oid = id, unnest(ARRAY[typelem, typbasetype] ||
       ARRAY(SELECT atttypid FROM pg_attribute WHERE attrelid = typrelid AND attnum > 0)) AS part)
   SELECT 'name', attnum::text, attname::text FROM cols
-  UNION ALL SELECT 'type', attnum::text, concat(atttypid, '/', atttypmod) FROM cols
+  UNION ALL SELECT 'type', attnum::text, concat(atttypid, '/', atttypmod, attgenerated) FROM cols
+  UNION ALL SELECT 'dropped', attnum::text, '' FROM pg_attribute
+    WHERE attisdropped AND attrelid = (SELECT id FROM root)
   UNION ALL SELECT 'version', attnum::text, version::text FROM cols
   UNION ALL SELECT 'filled', attnum::text, '' FROM cols WHERE attname = ANY (ARRAY(
     SELECT attname FROM pg_attribute
@@ -85,6 +88,7 @@ std::optional<std::string> CatalogFacts::changed_column(const CatalogFacts& late
     if (later.of("name").at(number) != name) return column + " was renamed";
     if (later.of("type").at(number) != of("type").at(number)) return column + " was retyped";
   }
+  if (!by_kind.empty() && of("dropped") != later.of("dropped")) return "a column came and went";
   return {};
 }
 
@@ -95,7 +99,9 @@ std::optional<std::string> CatalogFacts::changed_rows(const CatalogFacts& later,
     if (!of("name").contains(number))
       return "its rows got values in the new column " + later.of("name").at(number);
   }
-  if (changes_any("spelling", later)) return "an enum label or a composite type of it was changed";
+  // A new label may have had another name when the log spelled it.
+  if (!std::ranges::includes(of("spelling"), later.of("spelling")))
+    return "an enum or a composite type of it was changed";
   if (changes_any("file", later)) {
     // VACUUM FULL and CLUSTER keep every row, and the log has a TRUNCATE of the whole table.
     if (of("version") != later.of("version")) return "an ALTER TABLE rewrote its rows";

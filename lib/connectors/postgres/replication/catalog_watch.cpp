@@ -79,6 +79,14 @@ void CatalogWatch::require_partition(const TableRequest& table, const PublishedT
     lose_track({table}, unlogged_change(table, "one of its partitions was dropped or detached"));
 }
 
+void CatalogWatch::require_columns(const TableRequest& table,
+                                   const std::vector<pgoutput::Attribute>& columns) {
+  if (!table.resyncs) return;
+  const auto present = PublishedTable::read(connection_, catalog_, table.name, publication_);
+  if (!starts_with_columns(present.attributes, columns))
+    lose_track({table}, unlogged_change(table, "a new column was altered again"));
+}
+
 Offset CatalogWatch::log_end() {
   return pgoutput::parse_lsn(connection_.first_value("SELECT pg_current_wal_insert_lsn()").value());
 }

@@ -26,6 +26,8 @@ class CatalogWatch {
 
   // Throws if a partition that the log speaks of has left the table unnoticed.
   void require_partition(const TableRequest& table, const PublishedTable& stored, uint32_t id);
+  // Throws if new columns that the log speaks of are no longer the table's.
+  void require_columns(const TableRequest& table, const std::vector<pgoutput::Attribute>& columns);
   Offset log_end();
 
  private:

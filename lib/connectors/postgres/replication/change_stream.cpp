@@ -19,14 +19,9 @@ constexpr auto kLongestGathering = 20ms;
 
 bool is_unchanged(const Field& field) { return field.state == Field::State::unchanged; }
 
-bool same_column(const pgoutput::Attribute& left, const pgoutput::Attribute& right) {
-  return left.name == right.name && left.type == right.type && left.modifier == right.modifier;
-}
-
 bool adds_columns(const std::vector<pgoutput::Attribute>& before,
                   const std::vector<pgoutput::Attribute>& after) {
-  return before.size() < after.size() &&
-         std::equal(before.begin(), before.end(), after.begin(), same_column);
+  return before.size() < after.size() && starts_with_columns(after, before);
 }
 
 [[noreturn]] void refuse_identity(const TableRequest& table) {
@@ -225,9 +220,12 @@ bool ChangeStream::handle_change(const ReplicationLink::Message& message, Change
 
 bool ChangeStream::adopt_announced(Follower& follower, TableChanges& out) {
   const pgoutput::Relation relation = follower.announced.value_or(pgoutput::Relation());
-  if (!std::ranges::equal(relation.attributes, follower.published.attributes, same_column)) {
+  const std::vector<pgoutput::Attribute>& known = follower.published.attributes;
+  if (relation.attributes.size() != known.size() ||
+      !starts_with_columns(relation.attributes, known)) {
     // The new schema starts a batch, so that what came before can be committed without it.
     if (has_rows_) return false;
+    watch_.require_columns(follower.request, relation.attributes);
     follower.published.attributes = relation.attributes;
     follower.table_schema = std::make_shared<SourceTable>(
         follower.published.table_schema(catalog_, follower.request.name));

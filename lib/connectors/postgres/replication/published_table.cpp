@@ -1,5 +1,6 @@
 #include "connectors/postgres/replication/published_table.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "connectors/sql/errors.h"
@@ -12,6 +13,15 @@ using sql::cell;
 constexpr int kDefinitionVersion = 1;
 
 }  // namespace
+
+bool starts_with_columns(const std::vector<pgoutput::Attribute>& columns,
+                         const std::vector<pgoutput::Attribute>& first) {
+  const auto is_same = [](const pgoutput::Attribute& left, const pgoutput::Attribute& right) {
+    return left.name == right.name && left.type == right.type && left.modifier == right.modifier;
+  };
+  return first.size() <= columns.size() &&
+         std::equal(first.begin(), first.end(), columns.begin(), is_same);
+}
 
 std::string PublishedTable::encode() const {
   nlohmann::json columns = nlohmann::json::array();

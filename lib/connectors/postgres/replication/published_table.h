@@ -12,6 +12,9 @@ namespace rowlift::postgres {
 
 inline constexpr int kPublishesGeneratedColumns = 180000;  // The stored ones, on request.
 
+bool starts_with_columns(const std::vector<pgoutput::Attribute>& columns,
+                         const std::vector<pgoutput::Attribute>& first);
+
 // What Position::definition holds of a followed table.
 struct PublishedTable {
   uint32_t id = 0;
