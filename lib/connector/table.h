@@ -12,6 +12,10 @@ namespace rowlift {
 
 using Names = std::vector<std::string>;
 
+// A crash may come between a pipeline's ALTER TABLE and the commit that records the new column.
+// This comment then tells it from a column of the operator's.
+inline constexpr std::string_view kColumnMark = "rowlift:column:v1";
+
 struct ColumnInfo {
   std::string name;
   Type type;
@@ -22,10 +26,11 @@ struct ColumnInfo {
   bool nullable = true;
   bool has_default = false;
   bool generated = false;
-  bool computed = false;         // Added by an expression, perhaps anew for each read.
-  bool insert_only = false;      // An identity that no UPDATE may set.
-  bool replaces_null = false;    // The server would store a new id or the time instead.
-  bool moves_on_update = false;  // The server sets it to the time, unless it is assigned.
+  bool computed = false;           // Added by an expression, perhaps anew for each read.
+  bool insert_only = false;        // An identity that no UPDATE may set.
+  bool replaces_null = false;      // The server would store a new id or the time instead.
+  bool moves_on_update = false;    // The server sets it to the time, unless it is assigned.
+  bool added_by_pipeline = false;  // Its comment is kColumnMark.
   // Its place in its table, where one that is dropped and added again gets a greater one.
   int64_t number = 0;
 };

@@ -20,14 +20,29 @@ ColumnInfo derived(const Route& route, const ColumnInfo& from, const Destination
   const bool in_key = contains(key, from.name);
   ColumnInfo column = sink.derive_column(from.name, from.type, {in_key ? key.size() : 0});
   column.nullable = !in_key;
+  column.added_by_pipeline = route.plan.table.made_by_pipeline;
   return column;
 }
 
-// Columns that the origin does not list are the operator's, and stay as they are.
+// The origin's, and those that were added to a mirror with no commit after. Their types at the
+// source are not known.
+std::vector<std::pair<std::string, std::string>> mirrored_columns(const Route& route) {
+  auto columns = route.origin.columns;
+  if (route.spec.append) return columns;
+  std::vector<ColumnInfo> listed = metadata_columns(route.spec);
+  for (const auto& [name, type] : columns) listed.push_back({name});
+  for (const ColumnInfo& column : route.plan.table.columns) {
+    if (column.added_by_pipeline && !match_column(listed, column.name))
+      columns.emplace_back(column.name, "");
+  }
+  return columns;
+}
+
+// The operator's own columns stay as they are.
 AlterColumns alteration(const Route& route, const SourceTable& source, const Destination& sink) {
   const TableInfo& table = route.plan.table;
   AlterColumns change{table.name};
-  for (const auto& [name, type] : route.origin.columns) {
+  for (const auto& [name, type] : mirrored_columns(route)) {
     const std::optional<size_t> at = match_column(table.columns, name);
     if (!at || table.columns[*at].generated) continue;
     const ColumnInfo& stored = table.columns[*at];

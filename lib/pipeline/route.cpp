@@ -254,6 +254,7 @@ std::optional<ColumnInfo> column_for(const Route& route, const ColumnInfo& from,
   }
   ColumnInfo column = sink.derive_column(from.name, from.type, {});
   column.nullable = true;
+  column.added_by_pipeline = true;
   if (table.made_by_pipeline && route.pipeline.evolve_schema) return column;
   throw Error(ErrorCode::schema_drift,
               route.target_name() + " lacks the column " + from.name + ", and " +

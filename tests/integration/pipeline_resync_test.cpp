@@ -260,6 +260,23 @@ TEST_CASE("a re-sync survives kill -9 at each of its steps", "[pipeline][resync]
   }
 }
 
+TEST_CASE("a column that a killed run added goes when its source does, and an operator's stays",
+          "[pipeline][resync][points]") {
+  PipelineBox box(EACH(some_pipeline_routes()));
+  box.create("id int PRIMARY KEY, a int");
+  box.source.insert("(1, 1)");
+  REQUIRE_THAT(box.catch_up(), Streams());
+  box.in_sink("ALTER TABLE items ADD COLUMN mine int DEFAULT 0");
+  box.source.run("ALTER TABLE items ADD b int");
+  die_at(box, box.file(), "columns_added");
+  box.source.run("ALTER TABLE items RENAME COLUMN a TO c");
+  die_at(box, box.file(), "target_altered");
+  box.source.run("ALTER TABLE items DROP b; ALTER TABLE items RENAME COLUMN c TO d");
+
+  CHECK_THAT(box.catch_up(), Streams());
+  CHECK_THAT(box.mirror_contents(), Catch::StartsWith("d, id, mine: 1|1|"));
+}
+
 TEST_CASE("a re-sync writes only what differs, and keeps an operator's columns",
           "[pipeline][resync]") {
   PipelineBox box({postgres(), EACH(engines())});
@@ -301,6 +318,21 @@ TEST_CASE("an operator's table stops with the ALTER that it needs", "[pipeline][
   REQUIRE_THAT(box.state("adopt"), Exits(0));
   CHECK_THAT(box.catch_up(), Streams());
   CHECK(box.mirror_contents() == box.source_contents());
+}
+
+TEST_CASE("a running mirror follows a column that is renamed as soon as it is added",
+          "[pipeline][resync]") {
+  PipelineBox box({postgres(), postgres()});
+  box.source.create("id int PRIMARY KEY");
+  Following pipeline = box.follow();
+  pipeline.wait_for_log();
+  box.source.run("ALTER TABLE items ADD a int; INSERT INTO items VALUES (1, 1)");
+  pipeline.wait_for_log({"now takes a"});
+  box.source.run("ALTER TABLE items RENAME a TO b");
+
+  pipeline.wait_for_log({"re-synced"});
+  CHECK(box.mirror_contents() == "b, id: 1|1");
+  CHECK_THAT(pipeline.stop(SIGTERM), Streams());
 }
 
 TEST_CASE("a running mirror stops when its key is widened", "[pipeline][resync]") {

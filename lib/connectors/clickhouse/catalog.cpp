@@ -130,9 +130,11 @@ StoredTable Catalog::describe(const TableName& name) {
   table.sorting_key = parse_sorting_key(row[3]);
   table.info.partitioned = !row[4].empty() && row[4] != "tuple()";
 
-  for (const Row& column : client_.select("SELECT name, type, default_kind FROM system.columns" +
-                                          is_named(name, "table") + " ORDER BY position")) {
+  for (const Row& column :
+       client_.select("SELECT name, type, default_kind, comment FROM system.columns" +
+                      is_named(name, "table") + " ORDER BY position")) {
     ColumnInfo& info = table.info.columns.emplace_back(parse_column(column[0], column[1], years_));
+    info.added_by_pipeline = column[3] == kColumnMark;
     info.has_default = !column[2].empty();
     info.generated = info.has_default && column[2] != "DEFAULT";
   }
@@ -197,6 +199,11 @@ std::string create_statement(const WritePlan& plan) {
          ")\n" + std::string(kDurableSettings) + comment;
 }
 
+std::string column_definition(const ColumnInfo& column) {
+  return identifier(column.name) + " " + spelled_type(column) +
+         (column.added_by_pipeline ? " COMMENT " + literal(kColumnMark) : "");
+}
+
 Names alter_statements(const AlterColumns& change) {
   Names statements;
   const auto add = [&](const auto& columns, const auto& clause) {
@@ -205,9 +212,8 @@ Names alter_statements(const AlterColumns& change) {
                          join(columns, ", ", clause));
   };
   const auto defining = [](const std::string& verb) {
-    return [verb](const ColumnInfo& column) {
-      return verb + " COLUMN " + identifier(column.name) + " " + spelled_type(column);
-    };
+    return
+        [verb](const ColumnInfo& column) { return verb + " COLUMN " + column_definition(column); };
   };
   // The server refuses to retype a key, and then nothing has been dropped.
   add(change.widened, defining("MODIFY"));

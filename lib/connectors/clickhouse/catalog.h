@@ -49,6 +49,7 @@ inline constexpr std::string_view kDurableSettings =
     "SETTINGS fsync_after_insert = 1, fsync_part_directory = 1";
 
 std::string create_statement(const WritePlan& plan);
+std::string column_definition(const ColumnInfo& column);
 Names alter_statements(const AlterColumns& change);
 
 // Throws unless `table` can keep the plan's write mode exactly once.

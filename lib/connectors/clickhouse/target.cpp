@@ -108,7 +108,7 @@ void TableTarget::add_columns(const std::vector<ColumnInfo>& columns) {
     }
   }
   const std::string additions = join(columns, ",", [](const ColumnInfo& column) {
-    return " ADD COLUMN IF NOT EXISTS " + identifier(column.name) + " " + spelled_type(column);
+    return " ADD COLUMN IF NOT EXISTS " + column_definition(column);
   });
   require_unaltered(session_, {this});
   session_.client.execute("ALTER TABLE " + identifier(name_) + additions);

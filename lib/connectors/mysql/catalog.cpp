@@ -192,6 +192,7 @@ void Catalog::read_columns(TableInfo& table) {
     column.generated = says("virtual") || says("stored") || says("persistent") || says("computed");
     column.replaces_null =
         says("auto_increment") || (column.type.kind == Kind::timestamp_tz && !column.nullable);
+    column.added_by_pipeline = row.back() == kColumnMark;
     column.moves_on_update = says("on update");
     if (row[5] && !column.moves_on_update)
       column.fixed_default = fixed_default(column, *row[5], says("default_generated"), dialect_);

@@ -79,8 +79,10 @@ TableInfo Catalog::describe(const TableName& name) {
       filters_rows + " FROM pg_class WHERE oid = " + oid +
       "; SELECT attnum, attname, atttypid, atttypmod, attnotnull, atthasdef OR attidentity <> '', "
       "attgenerated <> '', attcollation, attidentity = 'a', " +
-      fixed_default + " FROM pg_attribute WHERE attnum > 0 AND NOT attisdropped AND attrelid = " +
-      oid + " ORDER BY attnum; " + indexes_query(name) +
+      fixed_default + ", " +
+      (connection_.flavor().full_catalog ? "col_description(attrelid, attnum)" : "NULL") +
+      " FROM pg_attribute WHERE attnum > 0 AND NOT attisdropped AND attrelid = " + oid +
+      " ORDER BY attnum; " + indexes_query(name) +
       "; SELECT description FROM pg_description WHERE classoid = 'pg_class'::regclass AND objsubid "
       "= 0 AND objoid = " +
       oid);
@@ -136,6 +138,7 @@ void Catalog::add_column(const TextRow& row, TableInfo& table) {
   if (row[9]) column.fixed_default = "CAST(" + *row[9] + " AS " + column.type.name + ")";
   column.generated = flag(row, 6);
   column.insert_only = flag(row, 8);
+  column.added_by_pipeline = row[10] == kColumnMark;
   if (id != column.type.native) {
     const TextRow domain =
         connection_

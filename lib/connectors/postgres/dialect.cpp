@@ -65,6 +65,7 @@ Dialect::Dialect(const Flavor& flavor)
     : sql::Dialect({.hashes_joins = true,
                     .checks_keys_at_end = true,
                     .compares_rows = true,
+                    .comments_apart = true,
                     .insert_options = flavor.full_catalog ? "OVERRIDING SYSTEM VALUE " : ""}),
       flavor_(flavor) {}
 

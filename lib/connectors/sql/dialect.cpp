@@ -68,18 +68,25 @@ std::string Dialect::create_table(const TableInfo& info) const {
 
 std::string Dialect::add_columns(const TableName& to,
                                  const std::vector<ColumnInfo>& columns) const {
-  return "ALTER TABLE " + table(to) + " " + join(columns, ", ", [&](const auto& column) {
-           return "ADD COLUMN " + definition(column);
-         });
+  return alter_columns({.table = to, .added = columns});
 }
 
 std::string Dialect::alter_columns(const AlterColumns& change) const {
   Names clauses;
   for (const std::string& column : change.dropped) clauses.push_back("DROP COLUMN " + name(column));
   for (const ColumnInfo& column : change.widened) clauses.push_back(retype(column));
-  for (const ColumnInfo& column : change.added)
+  std::string comments;
+  for (const ColumnInfo& column : change.added) {
     clauses.push_back("ADD COLUMN " + definition(column));
-  return "ALTER TABLE " + table(change.table) + " " + join(clauses);
+    if (!column.added_by_pipeline) continue;
+    if (traits_.comments_apart) {
+      comments += "; COMMENT ON COLUMN " + table(change.table) + "." + name(column.name) + " IS " +
+                  string(kColumnMark);
+    } else {
+      clauses.back() += " COMMENT " + string(kColumnMark);
+    }
+  }
+  return "ALTER TABLE " + table(change.table) + " " + join(clauses) + comments;
 }
 
 }  // namespace rowlift::sql

@@ -41,6 +41,7 @@ class Dialect {
     bool checks_keys_at_end = false;  // Foreign keys, once per statement and not row by row.
     bool compares_rows = false;       // An index serves (a, b) > (1, 2).
     bool has_foreign_keys = true;
+    bool comments_apart = false;         // In a statement of their own.
     std::string insert_options;          // Between an INSERT's columns and its SELECT.
     std::string foreign_key_checks_off;  // Statements, empty where there is no such switch.
     std::string foreign_key_checks_on;

@@ -11,6 +11,7 @@ namespace {
 constexpr std::chrono::seconds kShortestInterval{2};
 constexpr std::chrono::seconds kLongestInterval{55};
 constexpr int kIntervalPerRound = 50;  // So that many tables cost the stream little.
+const std::string kAlteredAgain = "a new column was altered again";
 
 Error unlogged_change(const TableRequest& table, const std::string& cause) {
   return {
@@ -49,6 +50,9 @@ std::optional<Error> CatalogWatch::judge(const TableRequest& table, const Publis
     return unlogged_change(table, "its primary key was changed");
   if (const auto cause = before.changed_column(present.facts); cause && table.resyncs)
     return unlogged_change(table, *cause);
+  // The stream may have met a column since the last round.
+  if (table.resyncs && !starts_with_columns(present.attributes, stored.attributes))
+    return unlogged_change(table, kAlteredAgain);
   const auto cause = is_mirror ? before.changed_rows(present.facts, connection_) : std::nullopt;
   if (!cause) return {};
   if (table.resyncs) return unlogged_change(table, *cause);
@@ -84,7 +88,7 @@ void CatalogWatch::require_columns(const TableRequest& table,
   if (!table.resyncs) return;
   const auto present = PublishedTable::read(connection_, catalog_, table.name, publication_);
   if (!starts_with_columns(present.attributes, columns))
-    lose_track({table}, unlogged_change(table, "a new column was altered again"));
+    lose_track({table}, unlogged_change(table, kAlteredAgain));
 }
 
 Offset CatalogWatch::log_end() {
