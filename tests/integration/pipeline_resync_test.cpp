@@ -7,7 +7,7 @@
 namespace rowlift::test {
 namespace {
 
-const std::string kItems = "id int PRIMARY KEY, name varchar(20), n int";
+const std::string kOriginal = "id int PRIMARY KEY, name varchar(20), n int";
 
 struct Step {
   std::string statements;
@@ -36,7 +36,7 @@ bool logs_cascades(Database& source) {
 TEST_CASE("a mirror follows PostgreSQL's migrations", "[pipeline][resync]") {
   PipelineBox box({postgres(), GENERATE(postgres(), mysql(), clickhouse())});
   box.source.run("CREATE TYPE mood AS ENUM ('sad', 'ok'); CREATE DOMAIN feeling AS mood");
-  box.source.create(kItems + ", mood feeling");
+  box.source.create(kOriginal + ", mood feeling");
   box.source.insert("(1, 'a', 1, 'sad'), (2, 'b', 2, 'ok')");
   const std::string alter = "ALTER TABLE items ";
   follow_steps(
@@ -99,7 +99,7 @@ TEST_CASE("a mirror follows PostgreSQL's partitions", "[pipeline][resync]") {
 TEST_CASE("a mirror follows MySQL's migrations", "[pipeline][resync]") {
   PipelineBox box(GENERATE(Route{mysql(), postgres()}, Route{mariadb(), mysql()},
                            Route{mariadb(), clickhouse()}));
-  box.source.create(kItems + ", mood enum('sad', 'ok')",
+  box.source.create(kOriginal + ", mood enum('sad', 'ok')",
                     "PARTITION BY RANGE (id) (PARTITION low VALUES LESS THAN (2), PARTITION high "
                     "VALUES LESS THAN MAXVALUE)");
   box.source.insert("(1, 'a', 1, 'sad'), (2, 'b', 2, 'ok'), (3, 'c', 3, NULL)");
@@ -136,7 +136,7 @@ TEST_CASE("a mirror follows values that change along with a column's nature",
 
 TEST_CASE("a running mirror follows pt-online-schema-change", "[pipeline][resync]") {
   PipelineBox box({mariadb(), postgres()});
-  box.source.create(kItems);
+  box.source.create(kOriginal);
   box.source.generate(100, "n, 'a', n");
   Following pipeline = box.follow();
   pipeline.wait_for_log();
@@ -204,7 +204,7 @@ TEST_CASE("a cascade that a stopped run had seen is made good by the next", "[pi
 TEST_CASE("other tables flow while one is re-synced, and its readers see its old rows",
           "[pipeline][resync]") {
   PipelineBox box({EACH(engines()), postgres()});
-  box.create(kItems);
+  box.create(kOriginal);
   box.create("id int PRIMARY KEY", "notes");
   box.source.insert("(1, 'a', 1)");
   box.tables = mirror() + change_log("notes");
@@ -215,7 +215,7 @@ TEST_CASE("other tables flow while one is re-synced, and its readers see its old
   // A transaction with an id would also hold up the snapshot's slot, on the same server.
   blocker.run("BEGIN; LOCK TABLE items IN SHARE MODE");
   box.source.run(
-      "CREATE TABLE next (" + kItems + "); INSERT INTO next VALUES (2, 'b', 2);" +
+      "CREATE TABLE next (" + kOriginal + "); INSERT INTO next VALUES (2, 'b', 2);" +
       box.source.pick(
           "BEGIN; ALTER TABLE items RENAME TO old; ALTER TABLE next RENAME TO items; COMMIT",
           "RENAME TABLE items TO old, next TO items"));
@@ -280,10 +280,10 @@ TEST_CASE("a column that a killed run added goes when its source does, and an op
 TEST_CASE("a re-sync writes only what differs, and keeps an operator's columns",
           "[pipeline][resync]") {
   PipelineBox box({postgres(), EACH(engines())});
-  box.source.create(kItems);
+  box.source.create(kOriginal);
   box.source.generate(300'000, "n, 'a', n");
   Database& sink = box.sink_database();
-  sink.create(kItems + ", remark varchar(9), writes int DEFAULT 0");
+  sink.create(kOriginal + ", remark varchar(9), writes int DEFAULT 0");
   REQUIRE_THAT(box.catch_up(), Streams());
   sink.run(
       "UPDATE items SET remark = 'mine' WHERE id < 4; DELETE FROM items WHERE id = 3;"
@@ -304,9 +304,9 @@ TEST_CASE("a re-sync writes only what differs, and keeps an operator's columns",
 
 TEST_CASE("an operator's table stops with the ALTER that it needs", "[pipeline][resync]") {
   PipelineBox box({EACH(engines()), postgres()});
-  box.source.create(kItems);
+  box.source.create(kOriginal);
   box.source.insert("(1, 'a', 1)");
-  box.sink_database().create(kItems);
+  box.sink_database().create(kOriginal);
   REQUIRE_THAT(box.catch_up(), Streams());
   box.source.run(
       "ALTER TABLE items RENAME COLUMN name TO title; INSERT INTO items VALUES (2, 'b', 2)");
@@ -349,7 +349,7 @@ TEST_CASE("a running mirror stops when its key is widened", "[pipeline][resync]"
 
 TEST_CASE("a log keeps its old columns, and widens them", "[pipeline][resync]") {
   PipelineBox box(EACH(some_pipeline_routes()));
-  box.create(kItems);
+  box.create(kOriginal);
   box.source.insert("(1, 'a', 1)");
   box.tables = change_log() + mirror();
   REQUIRE_THAT(box.catch_up(), Streams());
@@ -389,7 +389,7 @@ TEST_CASE("a log that would have gaps is refused unless the file accepts them",
 
 TEST_CASE("a ClickHouse target that someone emptied is noticed", "[pipeline][resync]") {
   PipelineBox box({postgres(), clickhouse()});
-  box.create(kItems);
+  box.create(kOriginal);
   box.source.insert("(1, 'a', 1)");
   box.tables = GENERATE(mirror(), change_log("items", "items"));
   REQUIRE_THAT(box.catch_up(), Streams());
@@ -408,7 +408,7 @@ TEST_CASE("a ClickHouse target that someone emptied is noticed", "[pipeline][res
 
 TEST_CASE("an Iceberg mirror is re-synced too", "[pipeline][resync][iceberg]") {
   PipelineBox box({postgres(), iceberg()});
-  box.create(kItems);
+  box.create(kOriginal);
   box.create("id int PRIMARY KEY", "notes");
   box.source.insert("(1, 'a', 1), (2, 'b', 2)");
   box.tables = mirror() + mirror("notes", "notes");
