@@ -28,7 +28,7 @@ void Followed::find_cascades() {
 // The catalog is ahead of the reader, so it may not show the keys or the columns as they were when
 // the rows before this statement were written.
 void Followed::note_statement(const Statement& statement) {
-  if (!request_.resyncs) return;
+  if (!request_.resyncs || lookups_.logs_cascades) return;
   const auto concerns = [&](const TableName& table) {
     return statement.concerns(table, lookups_.names_ignore_case);
   };

@@ -13,6 +13,7 @@ namespace rowlift::binlog {
 struct Lookups {
   mysql::Server server;
   bool names_ignore_case = false;
+  bool logs_cascades = false;
   Transcoder::Lookup character;
   std::function<std::string(uint16_t collation)> charset;
   // How many columns MariaDB keeps out of sight at the end of the table's rows.

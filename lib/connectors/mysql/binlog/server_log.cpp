@@ -69,7 +69,7 @@ LogPlace ServerLog::dated(LogPlace place) const {
 }
 
 std::vector<Cascade> ServerLog::cascades(const TableName& table) {
-  if (setting("innodb_native_foreign_keys") == "OFF") return {};  // From MySQL 9.6.
+  if (logs_cascades()) return {};
   return find_cascades(connection_, table);
 }
 

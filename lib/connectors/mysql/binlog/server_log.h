@@ -16,6 +16,8 @@ class ServerLog {
 
   const std::string& server() const { return server_; }
   bool names_ignore_case() const { return setting("lower_case_table_names") != "0"; }
+  // MySQL does from 9.6.
+  bool logs_cascades() const { return setting("innodb_native_foreign_keys") == "OFF"; }
   bool commits_in_order() const { return setting("binlog_order_commits") == "ON"; }
 
   // The end of the log. Its `created` is not known.

@@ -77,6 +77,7 @@ class BinlogSource final : public ChangeSource {
   Lookups lookups() {
     return {.server = control_.server(),
             .names_ignore_case = log_.names_ignore_case(),
+            .logs_cascades = log_.logs_cascades(),
             .character = std::bind_front(&Definitions::character, &definitions_),
             .charset = std::bind_front(&Definitions::charset, &definitions_),
             .hidden_columns = std::bind_front(&Definitions::hidden_columns, &definitions_),
