@@ -15,15 +15,6 @@ bool holds(const Type& wide, const Type& narrow) {
   return wide.name == narrow.name || adds_labels || holds_every(narrow, wide);
 }
 
-ColumnInfo derived(const Route& route, const ColumnInfo& from, const Destination& sink) {
-  const Names& key = route.request.key;
-  const bool in_key = contains(key, from.name);
-  ColumnInfo column = sink.derive_column(from.name, from.type, {in_key ? key.size() : 0});
-  column.nullable = !in_key;
-  column.added_by_pipeline = route.plan.table.made_by_pipeline;
-  return column;
-}
-
 // The origin's, and those that were added to a mirror with no commit after. Their types at the
 // source are not known.
 std::vector<std::pair<std::string, std::string>> mirrored_columns(const Route& route) {
@@ -52,7 +43,7 @@ AlterColumns alteration(const Route& route, const SourceTable& source, const Des
       continue;
     }
     if (source.columns[*from].type.name == type) continue;
-    ColumnInfo wanted = derived(route, source.columns[*from], sink);
+    ColumnInfo wanted = new_column(route, source.columns[*from], sink);
     wanted.name = stored.name;
     if (holds(stored.type, wanted.type)) continue;
     if (holds(wanted.type, stored.type)) {
@@ -95,7 +86,8 @@ AlterColumns alteration_of_mirror(const Route& route, const SourceTable& source,
   }
   const TableInfo table = altered(route.plan.table, change);
   for (const ColumnInfo& from : source.columns) {
-    if (!match_column(table.columns, from.name)) change.added.push_back(derived(route, from, sink));
+    if (!match_column(table.columns, from.name))
+      change.added.push_back(new_column(route, from, sink));
   }
   return change;
 }

@@ -74,11 +74,8 @@ void check_same_origin(const Route& route, const Origin& stored, bool adopt) {
 }
 
 void lay_out_new(Route& route, const Destination& sink) {
-  const Names& key = route.request.key;
   for (const ColumnInfo& from : carried_columns(route)) {
-    const bool in_key = contains(key, from.name);
-    ColumnInfo column = sink.derive_column(from.name, from.type, {in_key ? key.size() : 0});
-    column.nullable = !in_key;
+    ColumnInfo column = new_column(route, from, sink);
     require_convertible(route, from, column);
     route.plan.columns.push_back(std::move(column));
   }
@@ -244,6 +241,15 @@ std::vector<ColumnInfo> metadata_columns(const TableSpec& spec) {
   return columns;
 }
 
+ColumnInfo new_column(const Route& route, const ColumnInfo& from, const Destination& sink) {
+  const Names& key = route.request.key;
+  const bool in_key = contains(key, from.name);
+  ColumnInfo column = sink.derive_column(from.name, from.type, {in_key ? key.size() : 0});
+  column.nullable = !in_key;
+  column.added_by_pipeline = route.plan.table.made_by_pipeline;
+  return column;
+}
+
 std::optional<ColumnInfo> column_for(const Route& route, const ColumnInfo& from,
                                      const Destination& sink) {
   const TableInfo& table = route.plan.table;
@@ -252,9 +258,7 @@ std::optional<ColumnInfo> column_for(const Route& route, const ColumnInfo& from,
     require_convertible(route, from, table.columns[*at]);
     return table.columns[*at];
   }
-  ColumnInfo column = sink.derive_column(from.name, from.type, {});
-  column.nullable = true;
-  column.added_by_pipeline = true;
+  ColumnInfo column = new_column(route, from, sink);
   if (table.made_by_pipeline && route.pipeline.evolve_schema) return column;
   throw Error(ErrorCode::schema_drift,
               route.target_name() + " lacks the column " + from.name + ", and " +

@@ -43,6 +43,9 @@ Route plan_new_route(const PipelineSpec& pipeline, const TableSpec& spec, Source
 // The columns of metadata, as if the source had them.
 std::vector<ColumnInfo> metadata_columns(const TableSpec& spec);
 
+// A column that the target could be given for `from`.
+ColumnInfo new_column(const Route& route, const ColumnInfo& from, const Destination& sink);
+
 // The column that takes `from`: the target's own, else a new one if the pipeline may add it.
 // Nothing if the target computes it.
 std::optional<ColumnInfo> column_for(const Route& route, const ColumnInfo& from,

@@ -183,9 +183,7 @@ void Catalog::create_database(const std::string& name) {
 
 std::string create_statement(const WritePlan& plan) {
   const std::string start = "CREATE TABLE " + identifier(plan.table.name) + " (\n  " +
-                            join(plan.columns, ",\n  ", [](const ColumnInfo& column) {
-                              return identifier(column.name) + " " + spelled_type(column);
-                            });
+                            join(plan.columns, ",\n  ", column_definition);
   const std::string comment = "\nCOMMENT " + literal(kPipelineMark);
   if (plan.method == Write::append) {
     return start + "\n) ENGINE = MergeTree ORDER BY tuple()\n" + std::string(kDurableSettings) +

@@ -15,15 +15,10 @@ std::string stage_prefix(const TableName& target) {
   return std::string(kStagePrefix) + std::to_string(stable_hash(target.name)) + "_";
 }
 
-bool has_rows(Client& client, const TableName& stage) {
-  return !client.select("SELECT '' FROM " + identifier(stage) + " LIMIT 1").empty();
-}
-
 // A stage's parts do not fit a target that has been altered since.
-bool can_publish(Client& client, Catalog& catalog, const TableName& stage,
-                 const TableName& target) {
+bool can_publish(Catalog& catalog, const TableName& stage, const TableName& target) {
   const TableInfo table = catalog.describe(target).info;
-  return table.exists && (!has_rows(client, stage) ||
+  return table.exists && (!catalog.has_parts(stage) ||
                           !change_of_columns(catalog.describe(stage).info.columns, table.columns));
 }
 
@@ -31,8 +26,8 @@ void settle(Client& client, Catalog& catalog, Ledger& ledger, const TableName& t
             const std::string& stage) {
   const std::optional<PendingSnapshot> snapshot = ledger.load(target).snapshot;
   if (snapshot && snapshot->stage == stage &&
-      can_publish(client, catalog, {target.schema, stage}, target)) {
-    publish(client, target, *snapshot);
+      can_publish(catalog, {target.schema, stage}, target)) {
+    publish(client, catalog, target, *snapshot);
     ledger.save({{target, {.state = snapshot->state}}});
     ledger.confirm();
   }
@@ -48,10 +43,11 @@ TableName create_stage(Client& client, Ledger& ledger, const TableName& target) 
   return stage;
 }
 
-void publish(Client& client, const TableName& target, const PendingSnapshot& snapshot) {
+void publish(Client& client, Catalog& catalog, const TableName& target,
+             const PendingSnapshot& snapshot) {
   const std::string table = identifier(target);
   const std::string stage = identifier(TableName{target.schema, snapshot.stage});
-  const bool is_filled = has_rows(client, {target.schema, snapshot.stage});
+  const bool is_filled = catalog.has_parts({target.schema, snapshot.stage});
   if (is_filled && snapshot.replaces) {
     client.execute("ALTER TABLE " + table + " REPLACE PARTITION tuple() FROM " + stage);
   } else if (is_filled) {

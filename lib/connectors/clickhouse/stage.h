@@ -12,7 +12,8 @@ namespace rowlift::clickhouse {
 TableName create_stage(Client& client, Ledger& ledger, const TableName& target);
 
 // May be repeated until the target is next written to.
-void publish(Client& client, const TableName& target, const PendingSnapshot& snapshot);
+void publish(Client& client, Catalog& catalog, const TableName& target,
+             const PendingSnapshot& snapshot);
 
 void drop_stage(Client& client, const TableName& stage);
 

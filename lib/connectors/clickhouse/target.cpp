@@ -193,7 +193,7 @@ bool TableTarget::announce(const TargetState& state) {
 }
 
 void TableTarget::deliver() {
-  if (record_.snapshot) return publish(session_.client, name_, *record_.snapshot);
+  if (record_.snapshot) return publish(session_.client, session_.catalog, name_, *record_.snapshot);
   send_block(record_.block && !version_ ? record_.block->token : session_.ledger.new_token());
 }
 

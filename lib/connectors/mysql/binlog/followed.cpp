@@ -16,14 +16,10 @@ Followed::Followed(const FollowedTable& table, const Lookups& lookups, Transcode
       first_wanted_(table.from.change_id),
       table_schema_(TableSchema::from_definition(table.from.definition)) {
   adopt_schema();
-  find_cascades();
+  if (request_.resyncs && table_schema_.missed.empty()) cascades_ = lookups_.cascades(name());
 }
 
 void Followed::lose(const Error& cause) const { lose_track({request_}, cause); }
-
-void Followed::find_cascades() {
-  if (request_.resyncs && table_schema_.missed.empty()) cascades_ = lookups_.cascades(name());
-}
 
 // The catalog is ahead of the reader, so it may not show the keys or the columns as they were when
 // the rows before this statement were written.

@@ -47,7 +47,6 @@ class Followed {
   [[noreturn]] void lose(const Error& cause) const;
 
  private:
-  void find_cascades();
   void adopt_schema();
   [[noreturn]] void refuse_drift(const std::string& difference, const LogPlace& place) const;
 

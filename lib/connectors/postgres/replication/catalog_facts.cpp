@@ -18,8 +18,6 @@ namespace {
 //   born         the partitions that were created as such: ATTACH replaces each column's row
 //   spelling     the enum labels and composite types behind the columns
 constexpr std::string_view kFacts = R"(
-  tree(id) AS (
-    SELECT id FROM root UNION ALL SELECT inhrelid FROM pg_inherits JOIN tree ON inhparent = id),
   cols AS (
     SELECT attnum, attname, atttypid, atttypmod, attgenerated, a.xmin AS version
     FROM pg_attribute a WHERE attrelid = (SELECT id FROM root) AND attnum > 0 AND NOT attisdropped),
@@ -56,8 +54,9 @@ constexpr std::string_view kFacts = R"(
 CatalogFacts CatalogFacts::read(Connection& connection, const Catalog& catalog,
                                 const TableName& table) {
   CatalogFacts facts;
-  for (const TextRow& row : connection.query("WITH RECURSIVE root(id) AS (SELECT " +
-                                             catalog.oid_of(table) + ")," + std::string(kFacts))) {
+  for (const TextRow& row : connection.query(
+           "WITH RECURSIVE root(id) AS (SELECT " + catalog.oid_of(table) + "), tree(id) AS " +
+           catalog.with_partitions(table) + "," + std::string(kFacts))) {
     facts.by_kind[sql::cell(row, 0)][sql::cell(row, 1)] = sql::cell(row, 2);
   }
   return facts;

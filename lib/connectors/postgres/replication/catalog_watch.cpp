@@ -27,7 +27,8 @@ std::optional<PublishedTable> CatalogWatch::compare(const TableRequest& table,
   PublishedTable present;
   try {
     present = PublishedTable::read(connection_, catalog_, table.name, publication_);
-    present.facts = CatalogFacts::read(connection_, catalog_, table.name);
+    // Only a mirror is judged by them.
+    if (!table.key.empty()) present.facts = CatalogFacts::read(connection_, catalog_, table.name);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::table_not_found) throw;
   }
@@ -89,10 +90,6 @@ void CatalogWatch::require_columns(const TableRequest& table,
   const auto present = PublishedTable::read(connection_, catalog_, table.name, publication_);
   if (!starts_with_columns(present.attributes, columns))
     lose_track({table}, unlogged_change(table, kAlteredAgain));
-}
-
-Offset CatalogWatch::log_end() {
-  return pgoutput::parse_lsn(connection_.first_value("SELECT pg_current_wal_insert_lsn()").value());
 }
 
 }  // namespace rowlift::postgres

@@ -28,7 +28,6 @@ class CatalogWatch {
   void require_partition(const TableRequest& table, const PublishedTable& stored, uint32_t id);
   // Throws if new columns that the log speaks of are no longer the table's.
   void require_columns(const TableRequest& table, const std::vector<pgoutput::Attribute>& columns);
-  Offset log_end();
 
  private:
   using Clock = std::chrono::steady_clock;

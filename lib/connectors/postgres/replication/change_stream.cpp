@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "connector/out_of_sync.h"
+#include "connectors/postgres/replication/setup.h"
 #include "connectors/postgres/text_format.h"
 
 namespace rowlift::postgres {
@@ -67,7 +68,7 @@ void ChangeStream::watch_catalog() {
     if (!present) continue;
     if (follower.widened.empty() && adds_columns(published.attributes, present->attributes)) {
       follower.widened = present->attributes;
-      follower.widened_at = watch_.log_end();
+      follower.widened_at = log_end(connection_);
     }
     if (follower.table_schema && present->facts == published.facts) continue;
     published.facts = std::move(present->facts);

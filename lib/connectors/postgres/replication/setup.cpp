@@ -14,6 +14,10 @@ namespace rowlift::postgres {
 using sql::cell;
 using sql::flag;
 
+uint64_t log_end(Connection& connection) {
+  return pgoutput::parse_lsn(connection.first_value("SELECT pg_current_wal_insert_lsn()").value());
+}
+
 Error position_lost(const std::string& cause) {
   return {ErrorCode::position_lost, "source: " + cause,
           "Changes may be missing. Run `rowlift state reset`; the next run takes a new snapshot."};
@@ -118,8 +122,7 @@ void ReplicationSetup::detach() {
 
 void ReplicationSetup::require_log_for(const std::vector<FollowedTable>& tables) {
   const std::optional<Slot> slot = find_free_slot();
-  const uint64_t head =
-      pgoutput::parse_lsn(connection_.first_value("SELECT pg_current_wal_insert_lsn()").value());
+  const uint64_t head = log_end(connection_);
   std::vector<TableRequest> lost;
   std::string cause;
   for (const FollowedTable& table : tables) {

@@ -59,6 +59,8 @@ class ReplicationSetup {
   std::string name_;
 };
 
+uint64_t log_end(Connection& connection);
+
 // position_lost, with the usual fix.
 Error position_lost(const std::string& cause);
 
