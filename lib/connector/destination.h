@@ -71,7 +71,8 @@ struct TablePart {
   TableName table;
   std::string slice;  // As WritePlan::slice.
   std::optional<ValueRange> range;
-  Names other_slices;  // If there are any, a row must lie in one of them too.
+  Names other_slices;    // If there are any, a row must lie in one of them too.
+  std::string not_null;  // If it names a column, a row must have a value there.
 };
 
 struct CreateTable {

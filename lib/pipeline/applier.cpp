@@ -78,8 +78,14 @@ void Applier::judge(const SourceTable& table_schema) {
   for (const ColumnInfo& column : table_schema.columns) {
     const auto is_it = [&](const auto& known) { return known.first == column.name; };
     const bool fills_old_rows = column.has_default || column.generated || !column.nullable;
-    if (!fills_old_rows || std::ranges::any_of(origin.columns, is_it)) continue;
+    if (std::ranges::any_of(origin.columns, is_it)) continue;
     route_.plan.table = sink_.describe(route_.plan.table.name, {});
+    if (takes_over_column(route_, column, sink_) && route_.request.resyncs) {
+      throw OutOfSync({ErrorCode::schema_drift, table + " has taken over the column " + column.name,
+                       kTakeSnapshot},
+                      route_.source.name);
+    }
+    if (!fills_old_rows) continue;
     column_for(route_, column, sink_);
     const std::string cause = "the rows of " + table + " got values in the new column " +
                               column.name + " that the log lacks";

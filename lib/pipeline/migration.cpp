@@ -100,6 +100,27 @@ std::optional<AlterColumns> alteration_of_log(const Route& route, const SourceTa
   return change;
 }
 
+bool takes_over_column(const Route& route, const ColumnInfo& from, Destination& sink) {
+  const TableInfo& table = route.plan.table;
+  const std::optional<size_t> at = match_column(table.columns, from.name);
+  if (!at || route.source.is_topic) return false;
+  const ColumnInfo& stored = table.columns[*at];
+  const auto is_mirrored = [&](const auto& known) {
+    return match_column(table.columns, known.first) == at;
+  };
+  // An operator who adds the source's new column by hand may copy its default too.
+  if (stored.generated || (stored.has_default && from.has_default) ||
+      std::ranges::any_of(mirrored_columns(route), is_mirrored) ||
+      sink.is_empty({.table = table.name, .not_null = stored.name}))
+    return false;
+  if (route.origin.accepts_change) return true;
+  throw Error(ErrorCode::schema_drift,
+              route.source.name.display() + " has gained the column " + from.name + ", and " +
+                  route.target_name() + " has values of its own under that name",
+              "Rename the target's column; or run `rowlift state adopt`, and the source's values "
+              "replace them.");
+}
+
 TableInfo altered(TableInfo table, const AlterColumns& change) {
   std::erase_if(table.columns,
                 [&](const ColumnInfo& column) { return contains(change.dropped, column.name); });

@@ -28,6 +28,10 @@ AlterColumns alteration_of_mirror(const Route& route, const SourceTable& source,
 std::optional<AlterColumns> alteration_of_log(const Route& route, const SourceTable& source,
                                               const Destination& sink);
 
+// Whether the source's new column has the name of one in which a mirror holds its operator's
+// values. Throws schema_drift if so, until `state adopt` has given them up.
+bool takes_over_column(const Route& route, const ColumnInfo& from, Destination& sink);
+
 // The table as it will be afterwards.
 TableInfo altered(TableInfo table, const AlterColumns& change);
 void alter_target(const AlterColumns& change, Destination& sink);

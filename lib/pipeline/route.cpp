@@ -161,7 +161,8 @@ Route outline(const PipelineSpec& pipeline, const TableSpec& spec, SourceTable s
   return route;
 }
 
-void plan_resync(Route& route, const std::string& cause, const Destination& sink) {
+void plan_resync(Route& route, const std::string& cause, Destination& sink) {
+  for (const ColumnInfo& from : route.source.columns) takes_over_column(route, from, sink);
   if (may_alter(route, sink)) {
     route.alteration = alteration_of_mirror(route, route.source, sink);
     route.plan.table = altered(route.plan.table, route.alteration);
@@ -178,7 +179,7 @@ void plan_resync(Route& route, const std::string& cause, const Destination& sink
 }  // namespace
 
 Route plan_route(const PipelineSpec& pipeline, const TableSpec& spec, SourceTable source,
-                 TableInfo target, const std::optional<TargetState>& state, const Destination& sink,
+                 TableInfo target, const std::optional<TargetState>& state, Destination& sink,
                  bool adopt, const std::string& resync_cause) {
   Route route = outline(pipeline, spec, std::move(source), std::move(target));
   if (state) {

@@ -33,7 +33,7 @@ struct Route {
 // stored position for its own, whatever has changed around it. A `resync_cause` sets that position
 // aside.
 Route plan_route(const PipelineSpec& pipeline, const TableSpec& spec, SourceTable source,
-                 TableInfo target, const std::optional<TargetState>& state, const Destination& sink,
+                 TableInfo target, const std::optional<TargetState>& state, Destination& sink,
                  bool adopt, const std::string& resync_cause);
 
 // The same, as if the target did not exist.

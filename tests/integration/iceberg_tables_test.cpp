@@ -258,6 +258,12 @@ TEST_CASE("an update wipes no value that another engine stored in Iceberg", "[ic
   CHECK_THAT(box.catch_up(), Stops("unsupported_table", {"values in remark"}));
   CHECK(box.mirrored("id, name, remark") == "1|a|ours");
 
+  if (GENERATE(false, true)) {
+    box.source.run("ALTER TABLE items ADD remark text DEFAULT 'theirs'");
+    CHECK_THAT(box.catch_up(), Stops("schema_drift", {"values of its own"}));
+    CHECK(box.mirrored("remark") == "ours");
+    return;
+  }
   lake.python("table('items').update_schema().delete_column('remark').commit()");
   CHECK_THAT(box.catch_up(), Streams("updated 1"));
   CHECK(box.mirrored("id, name") == "1|b");

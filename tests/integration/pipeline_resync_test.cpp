@@ -335,6 +335,30 @@ TEST_CASE("a running mirror follows a column that is renamed as soon as it is ad
   CHECK_THAT(pipeline.stop(SIGTERM), Streams());
 }
 
+TEST_CASE("an operator's values are given up only by state adopt", "[pipeline][resync]") {
+  PipelineBox box(EACH(some_pipeline_routes()));
+  const bool is_clickhouse = contains(box.sink_section(), "clickhouse");
+  box.create("id int PRIMARY KEY, a int");
+  box.source.insert("(1, 1)");
+  REQUIRE_THAT(box.catch_up(), Streams());
+  box.in_sink(std::string("ALTER TABLE items ADD COLUMN mine ") +
+              (is_clickhouse ? "Nullable(Int32)" : "int"));
+  box.in_sink(is_clickhouse ? "INSERT INTO items SELECT id, a, seq + 1, 0, 7 FROM items"
+                            : "UPDATE items SET mine = 7");
+  if (is_clickhouse) {
+    box.source.run("ALTER TABLE items MODIFY a bigint");
+    CHECK_THAT(box.catch_up(), Stops("unsupported_table", {"has values in mine"}));
+  }
+  box.source.run(GENERATE(as<std::string>(), "ALTER TABLE items ADD mine int",
+                          "ALTER TABLE items RENAME COLUMN a TO mine"));
+
+  CHECK_THAT(box.catch_up(), Stops("schema_drift", {"values of its own", "state adopt"}));
+  CHECK(box.mirrored("mine") == "7");
+  REQUIRE_THAT(box.state("adopt"), Exits(0));
+  CHECK_THAT(box.catch_up(), Streams("snapshot 1"));
+  CHECK(box.mirror_contents() == box.source_contents());
+}
+
 TEST_CASE("a running mirror stops when its key is widened", "[pipeline][resync]") {
   PipelineBox box({EACH(engines()), postgres()});
   box.source.create("id int PRIMARY KEY, part int NOT NULL");

@@ -169,9 +169,11 @@ bool Catalog::has_parts(const TableName& name) {
   return !client_.select("SELECT '' FROM " + identifier(name) + " LIMIT 1").empty();
 }
 
-bool Catalog::is_empty(const TableName& name) {
+bool Catalog::is_empty(const TableName& name, const std::string& not_null) {
   const std::string final = describe(name).engine == kMirrorEngine ? " FINAL" : "";
-  return client_.select("SELECT '' FROM " + identifier(name) + final + " LIMIT 1").empty();
+  const std::string where =
+      not_null.empty() ? "" : " WHERE " + identifier(not_null) + " IS NOT NULL";
+  return client_.select("SELECT '' FROM " + identifier(name) + final + where + " LIMIT 1").empty();
 }
 
 void Catalog::create_database(const std::string& name) {

@@ -35,7 +35,7 @@ class Catalog {
   Names stamps(const std::vector<TableName>& names);
   bool exists(const TableName& name);
   bool has_parts(const TableName& name);  // With any row, if only a tombstone.
-  bool is_empty(const TableName& name);
+  bool is_empty(const TableName& name, const std::string& not_null = "");  // As in TablePart.
   void create_database(const std::string& name);
 
  private:

@@ -54,6 +54,7 @@ class Server final : public Destination {
     const TableName& name = plan.table.name;
     const StoredTable table = session_.catalog.describe(name);
     check_schema(table, plan);
+    if (plan.snapshot == Write::merge) refuse_foreign_values(plan);
     if (!plan.snapshot && !table.expires_rows && session_.ledger.load(name).has_rows &&
         !session_.catalog.has_parts(name)) {
       throw Error(ErrorCode::destination_reset,
@@ -85,8 +86,9 @@ class Server final : public Destination {
   }
 
   std::optional<TextRow> first_row(const TablePart& part) override {
-    return session_.catalog.is_empty(qualified(part.table)) ? std::nullopt
-                                                            : std::optional(TextRow());
+    return session_.catalog.is_empty(qualified(part.table), part.not_null)
+               ? std::nullopt
+               : std::optional(TextRow());
   }
 
   std::map<std::string, State> load_states(const Identity& identity, bool /*of_all*/) override {
@@ -105,6 +107,19 @@ class Server final : public Destination {
   }
 
  private:
+  // A re-sync replaces every row. A column with a default is computed again.
+  void refuse_foreign_values(const WritePlan& plan) {
+    for (const ColumnInfo& column : plan.table.columns) {
+      if (column.has_default || position_of(plan.columns, column.name) ||
+          session_.catalog.is_empty(plan.table.name, column.name))
+        continue;
+      throw Error(ErrorCode::unsupported_table,
+                  plan.table.name.display() + " has values in " + column.name +
+                      ", which the source lacks, and a re-sync would replace them with NULL.",
+                  "Move them to a table of their own, and drop that column.");
+    }
+  }
+
   TableName qualified(const TableName& name) const { return session_.catalog.qualified(name); }
 
   Session session_;

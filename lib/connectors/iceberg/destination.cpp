@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "connectors/iceberg/foreign_values.h"
 #include "connectors/iceberg/table_schema.h"
 #include "connectors/iceberg/target.h"
 #include "connectors/iceberg/target_list.h"
@@ -108,7 +109,14 @@ class Warehouse final : public Destination {
   }
 
   std::optional<TextRow> first_row(const TablePart& part) override {
-    return has_data(catalog_.load(part.table)) ? std::optional(TextRow()) : std::nullopt;
+    const Table table = catalog_.load(part.table);
+    const Field* field = table.field(part.not_null);
+    const bool has_row =
+        field == nullptr
+            ? has_data(table)
+            : first_with_values(*formats().open_storage(table.storage_settings), table, {*field})
+                  .has_value();
+    return has_row ? std::optional(TextRow()) : std::nullopt;
   }
 
   std::map<std::string, State> load_states(const Identity& identity, bool /*of_all*/) override {

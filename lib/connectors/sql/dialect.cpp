@@ -38,6 +38,7 @@ std::string Dialect::rows_of(const TablePart& part) const {
   if (!part.slice.empty()) conditions.push_back(bracketed(part.slice));
   if (!part.other_slices.empty())
     conditions.push_back("(" + join(part.other_slices, " OR ", bracketed) + ")");
+  if (!part.not_null.empty()) conditions.push_back(name(part.not_null) + " IS NOT NULL");
   if (const auto& range = part.range) {
     const std::string column = name(range->column.name);
     const Type& type = range->column.type;
